@@ -1,0 +1,124 @@
+// Package llm is the seam between an agent and a language model. Each wire
+// protocol is a subpackage with an [Opener].
+package llm
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Opener makes a client for one model of a provider. It makes no request, so a
+// provider that is down never delays a start.
+type Opener func(provider Provider, model string) (Model, error)
+
+// Provider is one entry under "providers" in the hub's config.
+type Provider struct {
+	ID  string `json:"id"`
+	API string `json:"api"`
+	URL string `json:"url"`
+	// Keys are secrets. They appear in no error.
+	Keys []string `json:"keys"`
+	// ContextWindow, in tokens, overrides what the model says or implies.
+	ContextWindow int `json:"contextWindow"`
+}
+
+// Model is one model at one provider. It is safe for concurrent use.
+type Model interface {
+	// Describe says what the model can do. It is cheap after its first success.
+	// What Chat learns later, such as that pictures are refused, shows here too.
+	Describe(ctx context.Context) (Info, error)
+	// Chat gets the next assistant message, passing its parts to stream as they
+	// come. It returns promptly once ctx ends. A reply that was cut off is an
+	// error, never a short success.
+	Chat(ctx context.Context, req Request, stream func(Delta)) (Reply, error)
+}
+
+// Info is what a model can do.
+type Info struct {
+	// Window is the number of tokens that a request and its reply may hold.
+	Window int
+	Tools  bool
+	Vision bool
+}
+
+// Role is who wrote a message.
+type Role string
+
+// The roles.
+const (
+	System     Role = "system"
+	User       Role = "user"
+	Assistant  Role = "assistant"
+	ToolResult Role = "tool"
+)
+
+// Message is one step of a conversation.
+type Message struct {
+	Role Role
+	Text string
+	// Images may be on user and tool messages.
+	Images []Image
+	// Calls are on assistant messages.
+	Calls []ToolCall
+	// CallID and Tool, on a tool message, name the call that it answers.
+	CallID string
+	Tool   string
+}
+
+// Image is a picture in a message.
+type Image struct {
+	// Type is a media type, such as "image/jpeg".
+	Type string
+	Data []byte
+}
+
+// Tool is a function that the model may call.
+type Tool struct {
+	Name    string
+	Summary string
+	// Args is the JSON Schema of the argument object.
+	Args json.RawMessage
+}
+
+// ToolCall is the model's request to run a tool.
+type ToolCall struct {
+	// ID is never empty, and is unique within a conversation.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is what the model wrote, which is not always valid JSON.
+	Args string `json:"args"`
+}
+
+// Request is everything that the model sees.
+type Request struct {
+	Messages []Message
+	Tools    []Tool
+}
+
+// Delta is a piece of a reply, or news about the wait for one.
+type Delta struct {
+	// Text is the next part of [Reply.Text].
+	Text string
+	// Progress is for people who are waiting, as in "loading qwen3:4b".
+	Progress string
+}
+
+// Reply is the model's next message.
+type Reply struct {
+	Text  string
+	Calls []ToolCall
+	Usage Usage
+	// Truncated is true if the model ran out of room before it had finished.
+	Truncated bool
+}
+
+// Usage counts tokens.
+type Usage struct {
+	Input  int `json:"input"`
+	Output int `json:"output"`
+}
+
+// Add returns the sum of u and other.
+func (u Usage) Add(other Usage) Usage {
+	return Usage{Input: u.Input + other.Input, Output: u.Output + other.Output}
+}

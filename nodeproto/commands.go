@@ -1,0 +1,66 @@
+package nodeproto
+
+// The standard commands. Where OpenClaw has the same command, the name and the
+// arguments are its own, so that existing skills keep working.
+var (
+	SensorRead = Declare[DeviceArgs](&Spec{Name: "sensor.read", Tier: Low,
+		Summary: "Read a device's current values"})
+	OutputSet = Declare[OutputSetArgs](&Spec{Name: "output.set", Tier: Medium, Changes: true,
+		Summary: "Set an output, such as a relay, fan or light"})
+	CameraList = Declare[NoArgs](&Spec{Name: "camera.list", Tier: Low,
+		Summary: "List the cameras"})
+	CameraSnap = Declare[CameraSnapArgs](&Spec{Name: "camera.snap", Tier: Low,
+		Summary: "Take a picture"})
+	DeviceInfo = Declare[NoArgs](&Spec{Name: "device.info", Tier: Low,
+		Summary: "Name the machine and its operating system"})
+	DeviceStatus = Declare[NoArgs](&Spec{Name: "device.status", Tier: Low,
+		Summary: "Report uptime, load, memory and storage"})
+	SystemWhich = Declare[SystemWhichArgs](&Spec{Name: "system.which", Tier: Low,
+		Summary: "Find programs on the PATH"})
+	SystemNotify = Declare[SystemNotifyArgs](&Spec{Name: "system.notify", Tier: Medium, Changes: true,
+		Summary: "Show a notification on the machine's desktop"})
+	SystemRun = Declare[SystemRunArgs](&Spec{Name: "system.run", Tier: High, Changes: true, TimeoutMs: 630_000,
+		Summary: "Run a program, with no shell"})
+)
+
+// NoArgs are the arguments of a command that takes none.
+type NoArgs struct{}
+
+// DeviceArgs choose one of a node's devices.
+type DeviceArgs struct {
+	Device string `json:"device,omitempty" jsonschema:"the device's id; may be left out where only one fits"`
+}
+
+// OutputSetArgs are the arguments of [OutputSet].
+type OutputSetArgs struct {
+	DeviceArgs
+	Value Level    `json:"value" jsonschema:"the level: a number, or on or off"`
+	For   Duration `json:"for,omitempty" jsonschema:"return to the safe level after this long, such as 500ms or 10m"`
+}
+
+// CameraSnapArgs are the arguments of [CameraSnap].
+type CameraSnapArgs struct {
+	DeviceArgs
+	MaxWidth int     `json:"maxWidth,omitempty" jsonschema:"scale down to this many pixels across"`
+	Quality  float64 `json:"quality,omitempty" jsonschema:"JPEG quality, from 0 to 1"`
+	DelayMs  int     `json:"delayMs,omitempty" jsonschema:"wait this long first, 10000 at most"`
+}
+
+// SystemWhichArgs are the arguments of [SystemWhich].
+type SystemWhichArgs struct {
+	Bins []string `json:"bins" jsonschema:"names of programs"`
+}
+
+// SystemNotifyArgs are the arguments of [SystemNotify].
+type SystemNotifyArgs struct {
+	Title string `json:"title,omitempty" jsonschema:"the heading"`
+	Body  string `json:"body" jsonschema:"the text"`
+}
+
+// SystemRunArgs are the arguments of [SystemRun]. There is no way to set the
+// environment or the folder: either could change what an allowed line does.
+type SystemRunArgs struct {
+	Command   []string `json:"command" jsonschema:"the program and its arguments"`
+	Stdin     *Blob    `json:"stdin,omitempty" jsonschema:"a file for its standard input"`
+	TimeoutMs int      `json:"timeoutMs,omitempty" jsonschema:"kill it after this long: 30000 by default, 600000 at most"`
+}

@@ -1,0 +1,72 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"tendril/nodeproto"
+)
+
+// Match returns the first rule that covers action, or one that carries the
+// command's own tier.
+func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
+	for _, rule := range rules {
+		if Names(rule.Command, action.Name) && Names(rule.Device, action.Device) && matchesArgv(rule, action.Args) {
+			return rule
+		}
+	}
+	return nodeproto.Rule{Tier: action.Tier}
+}
+
+// Names reports whether a rule's pattern covers name. An empty pattern covers
+// everything; any other needs a name to cover.
+func Names(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name)
+	return pattern == "" || matched && name != ""
+}
+
+func matchesArgv(rule nodeproto.Rule, args nodeproto.Args) bool {
+	if len(rule.Argv) == 0 {
+		return true
+	}
+	argv, _ := args["command"].([]any)
+	for i, want := range rule.Argv {
+		if want == "..." {
+			return true
+		}
+		if i == len(argv) {
+			return false
+		}
+		got, _ := argv[i].(string)
+		// A program has many paths. Allowing one allows only that spelling,
+		// but denying one denies them all.
+		if i == 0 && rule.Tier == nodeproto.Deny {
+			want, got = filepath.Base(want), filepath.Base(got)
+		}
+		if want != "*" && want != got {
+			return false
+		}
+	}
+	return len(argv) == len(rule.Argv)
+}
+
+// CheckRule reports a rule that cannot mean what its author meant.
+func CheckRule(rule nodeproto.Rule) error {
+	for _, pattern := range []string{rule.Command, rule.Device} {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q is not a valid pattern", pattern)
+		}
+	}
+	switch rest := slices.Index(rule.Argv, "..."); {
+	case rule.Tier == "":
+		return errors.New("a rule needs a tier: low, medium, high or deny")
+	case (len(rule.Argv) > 0 || rule.Unconfined) && rule.Command != nodeproto.SystemRun.Name:
+		return errors.New("argv and unconfined need command: system.run")
+	case rest >= 0 && rest != len(rule.Argv)-1:
+		return errors.New(`"..." must be the last word of argv`)
+	}
+	return nil
+}

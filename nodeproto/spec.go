@@ -1,0 +1,80 @@
+package nodeproto
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Spec declares a command. The CLI, the API and the model's tools all derive from it.
+type Spec struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	// Args is the JSON Schema of the argument object. It may hold no references.
+	Args json.RawMessage `json:"args"`
+	// Tier applies where none of the device's rules matches.
+	Tier Tier `json:"tier"`
+	// Changes is true if the command changes the world. Such a command is
+	// refused during a halt and never repeated after a crash.
+	Changes bool `json:"changes,omitempty"`
+	// TimeoutMs bounds one run, transfers included. Zero means 30 seconds.
+	TimeoutMs int64 `json:"timeoutMs,omitempty"`
+
+	compile  sync.Once
+	resolved *jsonschema.Resolved
+	invalid  error
+}
+
+// Declare completes spec with the schema of the argument struct A. A field
+// without omitempty is required, and its jsonschema tag describes it.
+func Declare[A any](spec *Spec) *Spec {
+	schema, err := jsonschema.For[A](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[Level]():    {Type: "number", Format: formatLevel},
+		reflect.TypeFor[Duration](): {Type: "string", Format: formatDuration},
+		reflect.TypeFor[[]string](): {Type: "array", Items: &jsonschema.Schema{Type: "string"}, MinItems: new(1)},
+		reflect.TypeFor[Blob]():     {Type: "object", Format: formatFile, Required: []string{"sha256", "size"}},
+	}})
+	if err == nil {
+		spec.Args, err = json.Marshal(schema)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("nodeproto: declare %s: %v", spec.Name, err))
+	}
+	return spec
+}
+
+// Timeout is how long one run may take, at most an hour.
+func (s *Spec) Timeout() time.Duration {
+	if s.TimeoutMs <= 0 {
+		return 30 * time.Second
+	}
+	return time.Duration(min(s.TimeoutMs, time.Hour.Milliseconds())) * time.Millisecond
+}
+
+// schema compiles Args on first use: a hub holds many specs that it never calls.
+func (s *Spec) schema() (*jsonschema.Resolved, error) {
+	s.compile.Do(func() {
+		var schema jsonschema.Schema
+		if s.invalid = json.Unmarshal(s.Args, &schema); s.invalid != nil {
+			return
+		}
+		// A node supplies this schema, and a cycle of references would overflow
+		// the stack. Encoding it again undoes any escapes in the keywords.
+		plain, _ := json.Marshal(schema)
+		if bytes.Contains(plain, []byte(`"$ref"`)) || bytes.Contains(plain, []byte(`"$dynamicRef"`)) {
+			s.invalid = errors.New("references are not allowed")
+			return
+		}
+		s.resolved, s.invalid = schema.Resolve(nil)
+	})
+	if s.invalid != nil {
+		return nil, Refuse(CodeBadRequest, "%s has an invalid argument schema: %v", s.Name, s.invalid)
+	}
+	return s.resolved, nil
+}
