@@ -1,0 +1,128 @@
+package openai
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+
+	"tendril/internal/llm"
+	"tendril/internal/llm/chat"
+	"tendril/internal/llm/endpoint"
+	"tendril/internal/llm/openai/wire"
+)
+
+var errFiltered = errors.New("the provider's content filter stopped the reply")
+
+// reader gathers a response into a draft.
+type reader struct {
+	draft    *chat.Draft
+	finished bool
+	last     *chat.Call
+	byID     map[string]*chat.Call
+	byIndex  map[int]*chat.Call
+}
+
+// read takes an event stream, or the plain JSON that some servers send in its
+// place. It goes by the body, since they do not all label it truly.
+func read(body io.Reader, draft *chat.Draft) error {
+	r := reader{draft: draft, byID: map[string]*chat.Call{}, byIndex: map[int]*chat.Call{}}
+	var plain []byte
+	for line, err := range endpoint.Lines(body) {
+		if err != nil {
+			return err
+		}
+		data, isEvent := bytes.CutPrefix(line, []byte("data:"))
+		switch data = bytes.TrimSpace(data); {
+		case !isEvent && len(plain) == 0 && !bytes.HasPrefix(data, []byte("{")) && !bytes.HasPrefix(data, []byte("<")):
+			// A comment, an event's name or the gap between events.
+		case !isEvent:
+			if plain = append(plain, data...); len(plain) > endpoint.MaxValue {
+				return endpoint.ErrTooLong
+			}
+		case string(data) == wire.Done:
+			return nil
+		case len(data) > 0:
+			if err := r.take(data); err != nil {
+				return err
+			}
+		}
+	}
+	if len(plain) > 0 {
+		if err := r.take(plain); err != nil || r.finished {
+			return err
+		}
+		return endpoint.ErrMalformed
+	}
+	if !r.finished {
+		return endpoint.ErrCut
+	}
+	return nil
+}
+
+// take adds a chunk, or a whole completion, to the draft.
+func (r *reader) take(data []byte) error {
+	var response wire.Response
+	if err := endpoint.Decode(data, &response); err != nil {
+		return err
+	}
+	if response.Error != nil {
+		return &endpoint.Refusal{Message: response.Error.Message}
+	}
+	if usage := response.Usage; usage != nil {
+		r.draft.Usage = llm.Usage{Input: usage.PromptTokens, Output: usage.CompletionTokens}
+	}
+	if len(response.Choices) == 0 {
+		return nil
+	}
+	choice := response.Choices[0]
+	switch choice.FinishReason {
+	case wire.FinishFiltered:
+		return errFiltered
+	case wire.FinishLength:
+		r.draft.Truncated = true
+	}
+	r.finished = r.finished || choice.FinishReason != "" || (choice.Delta == nil && choice.Message != nil)
+	message := cmp.Or(choice.Delta, choice.Message, &wire.Message{})
+	for _, fragment := range message.ToolCalls {
+		if err := r.extend(fragment); err != nil {
+			return err
+		}
+	}
+	return r.draft.AddText(message.Content.Text + message.Refusal)
+}
+
+func (r *reader) extend(f wire.ToolCall) (err error) {
+	call := r.owner(f)
+	if call == nil {
+		if call, err = r.draft.AddCall(); err != nil {
+			return err
+		}
+		r.byID[f.ID] = call
+		if f.Index != nil {
+			r.byIndex[*f.Index] = call
+		}
+	}
+	r.last = call
+	return r.draft.Extend(call, f.ID, f.Function.Name, string(f.Function.Arguments))
+}
+
+// owner returns the call that a fragment continues, or nil if it starts one.
+// Servers leave out indexes or ids, give every call the same of either, or
+// repeat the name in each fragment.
+func (r *reader) owner(f wire.ToolCall) *chat.Call {
+	call := r.last
+	if f.Index != nil {
+		call = r.byIndex[*f.Index]
+	} else if f.ID != "" {
+		call = r.byID[f.ID]
+	}
+	if call == nil || f.Function.Name == "" || call.Name == "" {
+		return call
+	}
+	// The fragment names a tool, as the call already does.
+	if f.Function.Name != call.Name || (f.ID != "" && f.ID != call.ID) || (f.Function.Arguments != "" && call.Whole()) {
+		return nil
+	}
+	return call
+}

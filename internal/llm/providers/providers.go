@@ -1,0 +1,49 @@
+// Package providers lists the model protocols, and finds a model when the config names none.
+package providers
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"tendril/internal/llm"
+	"tendril/internal/llm/ollama"
+	"tendril/internal/llm/openai"
+	"tendril/internal/llm/textcall"
+	"tendril/internal/suggest"
+)
+
+var protocols = map[string]llm.Opener{
+	"ollama": ollama.Open,
+	"openai": openai.Open,
+}
+
+// Open is the [llm.Opener] for every protocol. Its models never answer with a
+// tool call written as text.
+func Open(p llm.Provider, model string) (llm.Model, error) {
+	m, err := open(p, model)
+	if err != nil {
+		return nil, fmt.Errorf("provider %q: %w", p.ID, err)
+	}
+	return textcall.Wrap(m), nil
+}
+
+// Check reports what is wrong with a provider's config. It makes no request.
+func Check(p llm.Provider) error {
+	_, err := Open(p, "any")
+	return err
+}
+
+func open(p llm.Provider, model string) (llm.Model, error) {
+	opener, known := protocols[p.API]
+	switch {
+	case !known:
+		return nil, fmt.Errorf("unknown api %q%s", p.API, suggest.Hint(p.API, slices.Sorted(maps.Keys(protocols))))
+	case p.ContextWindow < 0:
+		return nil, errors.New("contextWindow must not be negative")
+	case model == "":
+		return nil, errors.New("no model is named")
+	}
+	return opener(p, model)
+}
