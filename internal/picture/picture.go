@@ -78,12 +78,20 @@ func Decode(data []byte) (image.Image, error) {
 	if err := CheckSize(header.Width, header.Height); err != nil {
 		return nil, err
 	}
-	img, _, err := image.Decode(bytes.NewReader(data))
+	img, format, err := image.Decode(bytes.NewReader(data))
 	if err != nil {
 		return nil, explain(err)
 	}
 	if img.Bounds().Empty() {
 		return nil, errNoPixels
+	}
+	if format == "webp" { // its lossy kind is a video frame
+		switch img := img.(type) {
+		case *image.YCbCr:
+			ExpandLevels(img)
+		case *image.NYCbCrA:
+			ExpandLevels(&img.YCbCr)
+		}
 	}
 	return img, nil
 }
