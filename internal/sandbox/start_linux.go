@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"tendril/nodeproto"
+)
+
+// self names this binary even after an update has replaced its file.
+const self = "/proc/self/exe"
+
+func executable() (string, error) { return self, nil }
+
+// start is the supervisor's half of starting the program; launch is the other.
+func start(j job, argv []string) (pid int, err error) {
+	if j.Unconfined {
+		return spawn(j.Path, argv)
+	}
+	if auditArch == 0 {
+		return 0, cannotConfine("there is no filter for " + runtime.GOARCH)
+	}
+	abi, err := landlock.LandlockGetABIVersion()
+	if err != nil {
+		return 0, cannotConfine(fmt.Errorf("the kernel has no Landlock: %w", err))
+	}
+	j.ABI = min(j.ABI, abi)
+	rules, err := newRuleset(j)
+	if err != nil {
+		return 0, cannotConfine(err)
+	}
+	line, far, err := socketPair()
+	if err != nil {
+		return 0, cannotStart(j.Path, err)
+	}
+	defer line.Close()
+	pid, err = spawn(self, j.argv(launcherName, argv), far.Fd(), uintptr(rules.fd))
+	far.Close()
+	if err != nil {
+		return 0, err
+	}
+
+	// The launcher sends one byte, with the filter's listener if it got that far.
+	// Then comes a refusal, or the line ends because it has become the program.
+	if listener, ok := receiveFile(line); ok {
+		go (&referee{listener: listener, rules: rules}).serve()
+	}
+	var refusal nodeproto.Error
+	if err := json.NewDecoder(line).Decode(&refusal); errors.Is(err, io.EOF) {
+		return pid, nil
+	}
+	return 0, &refusal
+}
+
+// launch is the life of the launcher. It returns only if it fails.
+func launch(j job, argv []string) {
+	runtime.LockOSThread() // restrictions bind one thread, and exec ends the others
+	line, rules := inherited(3), inherited(4)
+	defer rules.Close()
+	listener, err := confine(j, int(rules.Fd()))
+	var enclosed []byte
+	if err == nil {
+		enclosed = unix.UnixRights(listener)
+	}
+	err = errors.Join(err, unix.Sendmsg(int(line.Fd()), []byte{0}, enclosed, nil, 0))
+	refusal := cannotConfine(err)
+	if err == nil {
+		refusal = cannotStart(j.Path, unix.Exec(j.Path, argv, os.Environ()))
+	}
+	_ = json.NewEncoder(line).Encode(refusal)
+}
+
+// confine restricts this thread for good.
+func confine(j job, rules int) (listener int, err error) {
+	// This also keeps root from getting its capabilities back at exec.
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return 0, os.NewSyscallError("prctl", err)
+	}
+	if err := dropCapabilities(); err != nil {
+		return 0, err
+	}
+	if err := landlock.LandlockRestrictSelf(rules, 0); err != nil {
+		return 0, os.NewSyscallError("landlock", err)
+	}
+	return install(filter(j.ABI, j.Policy.Network))
+}
+
+// dropCapabilities applies to this thread only.
+func dropCapabilities() error {
+	var none [2]unix.CapUserData
+	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
+}
+
+func receiveFile(line *os.File) (fd int, ok bool) {
+	control := make([]byte, unix.CmsgSpace(4))
+	_, size, _, _, _ := unix.Recvmsg(int(line.Fd()), make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	messages, _ := unix.ParseSocketControlMessage(control[:size])
+	if len(messages) == 0 {
+		return 0, false
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return 0, false
+	}
+	return fds[0], true
+}
