@@ -3,10 +3,11 @@ package sandbox
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
@@ -28,10 +29,9 @@ func start(j job, argv []string) (pid int, err error) {
 		return 0, cannotConfine("there is no filter for " + runtime.GOARCH)
 	}
 	abi, err := landlock.LandlockGetABIVersion()
-	if err != nil {
-		return 0, cannotConfine(fmt.Errorf("the kernel has no Landlock: %w", err))
+	if j.ABI = min(j.ABI, abi); err != nil || j.ABI < 1 {
+		return 0, cannotConfine("the kernel has no Landlock, or has it switched off")
 	}
-	j.ABI = min(j.ABI, abi)
 	rules, err := newRuleset(j)
 	if err != nil {
 		return 0, cannotConfine(err)
@@ -62,6 +62,7 @@ func start(j job, argv []string) (pid int, err error) {
 // launch is the life of the launcher. It returns only if it fails.
 func launch(j job, argv []string) {
 	runtime.LockOSThread() // restrictions bind one thread, and exec ends the others
+	debug.SetGCPercent(-1) // the collector sends signals, which would wait for a referee that has no listener yet
 	line, rules := inherited(3), inherited(4)
 	defer rules.Close()
 	listener, err := confine(j, int(rules.Fd()))
@@ -79,6 +80,10 @@ func launch(j job, argv []string) {
 
 // confine restricts this thread for good.
 func confine(j job, rules int) (listener int, err error) {
+	// Whatever started the caller may have left it open files.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return 0, os.NewSyscallError("close_range", err)
+	}
 	// This also keeps root from getting its capabilities back at exec.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return 0, os.NewSyscallError("prctl", err)
