@@ -113,7 +113,7 @@ func TestRealRTSPCodecs(t *testing.T) {
 	})
 	t.Run("sound only", func(t *testing.T) {
 		server.publish(t, "sound", "sine", "-c:a", "pcm_mulaw", "-ar", "8000")
-		wantFailure(t, open(t, server.url("sound")), nodeproto.CodeUnavailable, "no H.264, H.265 or MJPEG video, only G711")
+		wantFailure(t, open(t, server.url("sound")), nodeproto.CodeUnavailable, "no H.264, H.265 or MJPEG video, only audio (PCMU/8000)")
 	})
 }
 

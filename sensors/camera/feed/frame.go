@@ -15,7 +15,7 @@ type Codec string
 // The codecs. H.264 and H.265 frames are access units in Annex B form, and a
 // keyframe among them carries its parameter sets.
 const (
-	Still Codec = "still" // a file in any format that package picture reads
+	Still Codec = "image" // a file in any format that package picture reads
 	MJPEG Codec = "MJPEG"
 	YUYV  Codec = "YUYV"
 	H264  Codec = "H.264"

@@ -37,7 +37,10 @@ func change(a, b grid) float64 {
 	if bright.total() < dim.total() {
 		bright, dim = b, a
 	}
-	gain, offset := lighting(bright, dim)
+	gain, offset, rough := lighting(bright, dim)
+	if rough && offset > tolerance {
+		return 0 // the camera was dazzled or left in the dark, and has nothing to compare
+	}
 	changed := 0
 	for i, level := range bright {
 		// Lamps and exposure scale levels, a brightness control shifts them, and
@@ -53,13 +56,14 @@ func change(a, b grid) float64 {
 }
 
 // lighting estimates how the light differs. It takes medians, which something
-// moving through the picture does not sway.
-func lighting(bright, dim grid) (gain, offset float64) {
+// moving through the picture does not sway. If too many cells are clipped to be
+// left out, the estimate is rough.
+func lighting(bright, dim grid) (gain, offset float64, rough bool) {
 	var gains, offsets []float64
-	for _, withClipped := range []bool{false, true} {
+	for _, rough = range []bool{false, true} {
 		gains, offsets = gains[:0], offsets[:0]
 		for i, level := range bright {
-			if withClipped || level < white && dim[i] > black {
+			if rough || level < white && dim[i] > black {
 				gains = append(gains, (float64(dim[i])+1)/(float64(level)+1))
 				offsets = append(offsets, float64(level)-float64(dim[i]))
 			}
@@ -68,7 +72,7 @@ func lighting(bright, dim grid) (gain, offset float64) {
 			break
 		}
 	}
-	return median(gains), median(offsets)
+	return median(gains), median(offsets), rough
 }
 
 func median(values []float64) float64 {

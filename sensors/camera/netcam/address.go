@@ -98,6 +98,9 @@ func (a address) refused(status int) error {
 
 // explain makes an error from a library fit to show.
 func (a address) explain(err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err // the wrapper quotes the URL
+	}
 	if _, ours := errors.AsType[*nodeproto.Error](err); ours || errors.Is(err, picture.ErrTooLarge) {
 		return err
 	}
@@ -110,9 +113,6 @@ func (a address) explain(err error) error {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return a.fail("the camera closed the connection before a whole picture had come")
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err
 	}
 	return a.fail("%.300s", a.redact(err.Error()))
 }

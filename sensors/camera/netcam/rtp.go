@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bluenviron/gortsplib/v5/pkg/description"
 	"github.com/bluenviron/gortsplib/v5/pkg/format"
@@ -22,6 +23,35 @@ type track struct {
 	media    *description.Media
 	format   format.Format
 	assemble func(*rtp.Packet) (frame feed.Frame, whole bool)
+}
+
+// receiver returns a function that takes the track's packets in order, and sends
+// each frame that lost none. A decoder does not always notice that one is missing.
+func (t track) receiver(send func(feed.Frame)) func(*rtp.Packet) {
+	type arrival struct {
+		began   time.Time
+		damaged bool
+	}
+	var current arrival
+	var last *rtp.Header
+	return func(packet *rtp.Packet) {
+		finished := current
+		if last == nil || packet.Timestamp != last.Timestamp {
+			current = arrival{began: time.Now()}
+		}
+		if last != nil && packet.SequenceNumber != last.SequenceNumber+1 {
+			finished.damaged, current.damaged = true, true
+		}
+		last = &packet.Header
+		// A marked packet ends its own frame. Any other can only show that the one before is over.
+		if packet.Marker {
+			finished = current
+		}
+		if frame, whole := t.assemble(packet); whole && !finished.damaged {
+			frame.Asked = finished.began
+			send(frame)
+		}
+	}
 }
 
 // findVideo prefers MJPEG, which needs no decoder.
@@ -55,7 +85,7 @@ func findVideo(session *description.Session) (track, error) {
 	var codecs []string
 	for _, media := range session.Medias {
 		for _, offered := range media.Formats {
-			codecs = append(codecs, offered.Codec())
+			codecs = append(codecs, fmt.Sprintf("%s (%s)", media.Type, offered.RTPMap()))
 		}
 	}
 	return track{}, fmt.Errorf("the stream has no H.264, H.265 or MJPEG video, only %s", strings.Join(codecs, ", "))

@@ -6,12 +6,10 @@ import (
 	"context"
 	"errors"
 	"net"
-	"time"
 
 	"github.com/bluenviron/gortsplib/v5"
 	"github.com/bluenviron/gortsplib/v5/pkg/base"
 	"github.com/bluenviron/gortsplib/v5/pkg/liberrors"
-	"github.com/pion/rtp"
 
 	"tendril/sensors/camera/feed"
 )
@@ -33,7 +31,7 @@ func (a address) play(ctx context.Context, sink feed.Sink) error {
 		TLSConfig:   a.tls.Clone(),
 		Protocol:    new(gortsplib.ProtocolTCP), // over UDP a keyframe is lost with any one of its packets
 		DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		// Left unset, these print to the process's log. A damaged frame fails when it is decoded.
+		// Left unset, these print to the process's log. The receiver notices gaps by itself.
 		OnPacketsLost: func(uint64) {},
 		OnDecodeError: func(error) {},
 	}
@@ -54,21 +52,7 @@ func (a address) play(ctx context.Context, sink feed.Sink) error {
 	if _, err := client.Setup(session.BaseURL, video.media, 0, 0); err != nil {
 		return err
 	}
-	var asked time.Time
-	var timestamp uint32 // all packets of a frame have the same
-	client.OnPacketRTP(video.media, video.format, func(packet *rtp.Packet) {
-		began := asked
-		if asked.IsZero() || packet.Timestamp != timestamp {
-			asked, timestamp = time.Now(), packet.Timestamp
-		}
-		if frame, whole := video.assemble(packet); whole {
-			// Without the marker, this packet only showed that the frame before it was over.
-			if frame.Asked = began; packet.Marker {
-				frame.Asked = asked
-			}
-			sink.Send(frame)
-		}
-	})
+	client.OnPacketRTP(video.media, video.format, video.receiver(sink.Send))
 	if _, err := client.Play(nil); err != nil {
 		return err
 	}
