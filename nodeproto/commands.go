@@ -23,6 +23,11 @@ var (
 		Summary: "Run a program, with no shell"})
 )
 
+// Standard lists the standard commands.
+func Standard() []*Spec {
+	return []*Spec{SensorRead, OutputSet, CameraList, CameraSnap, DeviceInfo, DeviceStatus, SystemWhich, SystemNotify, SystemRun}
+}
+
 // NoArgs are the arguments of a command that takes none.
 type NoArgs struct{}
 

@@ -25,12 +25,13 @@ const (
 	// MaxBlob is the largest file that travels between a hub and a node.
 	MaxBlob = 512 << 20
 
-	// KeepAlive is the longest that a node may ask to stay silent. The hub
-	// gives up on a connection after one and a half times as long.
-	KeepAlive = 8 * time.Second
+	// KeepAlive is how often a node with nothing to say sends an MQTT ping.
+	KeepAlive = 6 * time.Second
+	// Silence is how long either side waits for a byte before it hangs up.
+	Silence = 12 * time.Second
 	// StartWithin is how long after it was sent a command may still start. It
-	// is shorter than the hub's patience with a silent node, so a command that
-	// the hub has given up on can no longer start.
+	// is shorter than Silence, so a command sent to a frozen node can no longer
+	// start by the time the hub gives up on it.
 	StartWithin = 5 * time.Second
 	// StreamStall is how long a stream may move no bytes before it is cut.
 	StreamStall = 15 * time.Second

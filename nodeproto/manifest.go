@@ -28,6 +28,8 @@ type Device struct {
 	About    string  `json:"about,omitempty"`
 	Fields   []Field `json:"fields,omitempty"`
 	Writable bool    `json:"writable,omitempty"`
+	// StaleAfter is how long a reading counts once no newer one comes. Zero is for ever.
+	StaleAfter Duration `json:"staleAfter,omitempty"`
 }
 
 // Field is one value that a device measures. Its reading is named DEVICE.FIELD,
@@ -113,11 +115,8 @@ func (m *Manifest) Resolve(command string, args Args) (Action, error) {
 		}
 		checked["device"] = action.Device
 	}
-	if action.Raw, err = json.Marshal(checked); err != nil {
-		return Action{}, Refuse(CodeBadArgs, "%s: %v", command, err)
-	}
-	if len(action.Raw) > MaxArgs {
-		return Action{}, Refuse(CodeTooLarge, "the arguments are %d bytes; the limit is %d", len(action.Raw), MaxArgs)
+	if action.Raw, err = Encode(checked); err != nil || len(action.Raw) > MaxArgs {
+		return Action{}, Refuse(CodeTooLarge, "the arguments are over the limit of %d bytes", MaxArgs)
 	}
 	return action, nil
 }

@@ -1,0 +1,152 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/url"
+	"time"
+
+	mqtt "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"tendril/nodeproto"
+)
+
+// Bounds of the wait before reconnecting. The wait is random, so that a fleet
+// does not return to a restarted hub all at once.
+const (
+	firstBackoff = 100 * time.Millisecond
+	lastBackoff  = 8 * time.Second
+)
+
+// Receiver handles the hub's messages on one connection, in order. It must not
+// block. An error closes the connection.
+type Receiver func(kind nodeproto.Kind, payload []byte) error
+
+// Conn is one connection. It never reconnects, so nothing that was meant for it
+// can turn up on the next.
+type Conn struct {
+	hub    *Dialer
+	client mqtt.Client
+	ctx    context.Context
+	end    context.CancelCauseFunc
+}
+
+// Context ends with the connection, and its cause says why.
+func (c *Conn) Context() context.Context { return c.ctx }
+
+// Close ends the connection.
+func (c *Conn) Close(reason error) { c.end(reason) }
+
+// Send writes one message. Success does not mean that the hub has it.
+func (c *Conn) Send(kind nodeproto.Kind, message any) error {
+	payload, err := nodeproto.Encode(message)
+	if err != nil {
+		return err
+	}
+	return c.await(c.client.Publish(nodeproto.Up(c.hub.name, kind), 0, false, payload))
+}
+
+func (c *Conn) await(token mqtt.Token) error {
+	select {
+	case <-token.Done():
+		return token.Error()
+	case <-c.ctx.Done():
+		return context.Cause(c.ctx)
+	}
+}
+
+// Keep holds a connection to the hub until ctx ends. For each new one it calls
+// greet, which returns the hello to send and the receiver for what follows.
+func (d *Dialer) Keep(ctx context.Context, log *slog.Logger, greet func(*Conn) (nodeproto.Hello, Receiver)) {
+	backoff, lastReason := firstBackoff, ""
+	for {
+		started := time.Now()
+		err := d.connect(ctx, greet)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(started) > nodeproto.Silence {
+			backoff, lastReason = firstBackoff, ""
+		}
+		if err.Error() != lastReason {
+			lastReason = err.Error()
+			log.Warn("not connected to the hub; will keep trying", "reason", err)
+		}
+		select {
+		case <-time.After(backoff/4 + rand.N(backoff*3/4)):
+			backoff = min(2*backoff, lastBackoff)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// connect returns why the connection failed or ended.
+func (d *Dialer) connect(ctx context.Context, greet func(*Conn) (nodeproto.Hello, Receiver)) error {
+	socket, err := d.dial(ctx, "mqtt", nodeproto.Silence)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	c := &Conn{hub: d}
+	c.ctx, c.end = context.WithCancelCause(ctx)
+	defer c.end(nil)
+
+	// paho's own reconnecting neither resubscribes nor admits to being offline.
+	c.client = mqtt.NewClient(mqtt.NewClientOptions().
+		AddBroker("tls://hub").
+		SetCustomOpenConnectionFn(func(*url.URL, mqtt.ClientOptions) (net.Conn, error) { return socket, nil }).
+		SetClientID(d.name).SetProtocolVersion(4).SetCleanSession(true).SetAutoReconnect(false).
+		SetKeepAlive(nodeproto.KeepAlive).SetPingTimeout(time.Hour). // the socket itself notices silence
+		SetMaxIncomingPacketSize(nodeproto.MaxPacket).SetOrderMatters(true).
+		SetConnectionLostHandler(func(_ mqtt.Client, err error) { c.end(fmt.Errorf("connection lost: %w", err)) }))
+	if err := c.await(c.client.Connect()); errors.Is(err, packets.ErrorRefusedNotAuthorised) {
+		return cmp.Or(d.whyRefused(ctx), err)
+	} else if err != nil {
+		return err
+	}
+
+	hello, receive := greet(c)
+	subscribed := c.client.Subscribe(nodeproto.DownFilter(d.name), 0, func(_ mqtt.Client, message mqtt.Message) {
+		kind, _ := nodeproto.ParseDown(d.name, message.Topic())
+		var err error
+		if kind == nodeproto.KindBye {
+			err = nodeproto.Handle(kind, message.Payload(), farewell)
+		} else {
+			err = receive(kind, message.Payload())
+		}
+		if err != nil {
+			c.end(err)
+		}
+	})
+	if err := c.await(subscribed); err != nil {
+		return err
+	}
+	if err := c.Send(nodeproto.KindHello, hello); err != nil {
+		return fmt.Errorf("say hello: %w", err)
+	}
+	<-c.ctx.Done()
+	return context.Cause(c.ctx)
+}
+
+func farewell(bye nodeproto.Bye) error {
+	if bye.Error == nil {
+		return errors.New("the hub hung up")
+	}
+	return fmt.Errorf("the hub hung up: %w", bye.Error)
+}
+
+// whyRefused asks over a stream, since MQTT 3.1.1 has no room for a reason.
+func (d *Dialer) whyRefused(ctx context.Context) error {
+	answer, err := d.join(ctx, nil)
+	if answer.Pending {
+		return fmt.Errorf("waiting for `tendril nodes approve %s` on the hub", d.name)
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package link
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"tendril/internal/keys"
+	"tendril/internal/stall"
+	"tendril/nodeproto"
+)
+
+const (
+	dialWithin = 10 * time.Second
+	// headStart is how long an address is tried alone before the next joins in.
+	headStart = 300 * time.Millisecond
+)
+
+// Dialer reaches one hub at any of its addresses. It is safe for concurrent use.
+type Dialer struct {
+	name string
+	tls  *tls.Config
+
+	mu        sync.Mutex
+	addresses []string // the one that last worked comes first
+}
+
+// NewDialer returns a dialer that speaks as id.
+func NewDialer(id Identity) (*Dialer, error) {
+	config, err := keys.ClientTLS(id.Key, id.Pin)
+	if err != nil {
+		return nil, err
+	}
+	return &Dialer{name: id.Name, tls: config, addresses: slices.Clone(id.Addresses)}, nil
+}
+
+// dial connects for protocol. Each read and write on the result may take patience.
+func (d *Dialer) dial(ctx context.Context, protocol string, patience time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialWithin)
+	defer cancel()
+	dialer := tls.Dialer{Config: d.tls.Clone()}
+	dialer.Config.NextProtos = []string{protocol}
+	d.mu.Lock()
+	addresses := d.addresses
+	d.mu.Unlock()
+
+	type attempt struct {
+		address string
+		conn    net.Conn
+		err     error
+	}
+	attempts, settled := make(chan attempt), make(chan struct{})
+	defer close(settled)
+	try := func(address string) {
+		conn, err := dialer.DialContext(ctx, "tcp", address)
+		select {
+		case attempts <- attempt{address, conn, err}:
+		case <-settled:
+			if err == nil {
+				_ = conn.Close()
+			}
+		}
+	}
+
+	var failures []error
+	for started := 0; len(failures) < len(addresses); {
+		var next <-chan time.Time
+		if started < len(addresses) {
+			go try(addresses[started])
+			started++
+			next = time.After(headStart)
+		}
+		select {
+		case <-next:
+		case a := <-attempts:
+			if a.err == nil {
+				d.prefer(a.address)
+				return stall.Guard(a.conn.(*tls.Conn), patience, patience), nil
+			}
+			failures = append(failures, fmt.Errorf("%s: %w", a.address, a.err))
+		}
+	}
+	return nil, fmt.Errorf("cannot reach the hub: %w", errors.Join(failures...))
+}
+
+func (d *Dialer) prefer(address string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	i := slices.Index(d.addresses, address)
+	d.addresses = slices.Concat([]string{address}, d.addresses[:i], d.addresses[i+1:])
+}
+
+// stream opens a byte stream, which is closed when ctx ends.
+func (d *Dialer) stream(ctx context.Context, request nodeproto.StreamRequest, use func(net.Conn, nodeproto.StreamAnswer) error) error {
+	conn, err := d.dial(ctx, nodeproto.StreamProtocol, nodeproto.StreamStall)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	request.Version = nodeproto.Version
+	if err := nodeproto.WriteFrame(conn, request); err != nil {
+		return err
+	}
+	answer, err := readAnswer(conn)
+	if err != nil {
+		return err
+	}
+	return use(conn, answer)
+}
+
+func readAnswer(conn net.Conn) (answer nodeproto.StreamAnswer, err error) {
+	if err := nodeproto.ReadFrame(conn, &answer); err != nil {
+		return answer, err
+	}
+	if answer.Error != nil {
+		return answer, answer.Error
+	}
+	return answer, nil
+}
+
+func (d *Dialer) join(ctx context.Context, secret []byte) (answer nodeproto.StreamAnswer, err error) {
+	request := nodeproto.StreamRequest{Kind: nodeproto.StreamJoin, Name: d.name, Secret: secret}
+	err = d.stream(ctx, request, func(_ net.Conn, got nodeproto.StreamAnswer) error {
+		answer = got
+		return nil
+	})
+	return answer, err
+}

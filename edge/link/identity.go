@@ -1,0 +1,92 @@
+// Package link is a node's way to its hub: joining, the MQTT connection, and
+// the streams that carry files. A node only ever dials out.
+package link
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"tendril/internal/disk"
+	"tendril/internal/keys"
+	"tendril/nodeproto"
+)
+
+const (
+	keyFile    = "node.key"
+	hubFile    = "hub.json"
+	hubVersion = 1
+)
+
+// ErrNotJoined means that a home folder holds no identity yet.
+var ErrNotJoined = errors.New("this device has not joined a hub: run `tendril nodes invite` on the hub, then `tendril-edge join INVITE` here")
+
+// Identity is who a node is, and which hub it belongs to.
+type Identity struct {
+	Version   int              `json:"version"`
+	Name      string           `json:"name"`
+	Addresses []string         `json:"addresses"`
+	Pin       keys.Fingerprint `json:"pin"`
+	// GrantKey is the hub's public key for grants, in PKIX form.
+	GrantKey []byte `json:"grantKey"`
+
+	Key *ecdsa.PrivateKey `json:"-"`
+}
+
+// Enrol asks the hub of an invite to admit key under name. It reports whether a
+// person must still approve the node.
+func Enrol(ctx context.Context, invite nodeproto.Invite, name string, key *ecdsa.PrivateKey) (id Identity, pending bool, err error) {
+	id = Identity{Version: hubVersion, Name: name, Addresses: invite.Addresses, Pin: invite.Pin, Key: key}
+	hub, err := NewDialer(id)
+	if err != nil {
+		return id, false, err
+	}
+	answer, err := hub.join(ctx, invite.Secret[:])
+	id.GrantKey = answer.GrantKey
+	return id, answer.Pending, err
+}
+
+// Join is [Enrol] with the key and the result kept in the folder home. The key
+// is saved first, so a join that was cut short can be repeated with the same invite.
+func Join(ctx context.Context, home string, invite nodeproto.Invite, name string) (pending bool, err error) {
+	if err := errors.Join(nodeproto.CheckName("the name", name), os.MkdirAll(home, 0o700)); err != nil {
+		return false, err
+	}
+	key, err := keys.Ensure(filepath.Join(home, keyFile))
+	if err != nil {
+		return false, err
+	}
+	id, pending, err := Enrol(ctx, invite, name, key)
+	if err != nil {
+		return false, err
+	}
+	text, err := json.MarshalIndent(id, "", "  ")
+	if err != nil {
+		return false, err
+	}
+	return pending, disk.WriteFile(filepath.Join(home, hubFile), append(text, '\n'), 0o600)
+}
+
+// Load reads what [Join] left in home.
+func Load(home string) (id Identity, err error) {
+	path := filepath.Join(home, hubFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return id, ErrNotJoined
+	} else if err != nil {
+		return id, err
+	}
+	if err := json.Unmarshal(text, &id); err != nil {
+		return id, fmt.Errorf("%s: %w", path, err)
+	}
+	if id.Version != hubVersion || len(id.Addresses) == 0 {
+		return id, fmt.Errorf("%s must have version %d and at least one address", path, hubVersion)
+	}
+	id.Key, err = keys.Load(filepath.Join(home, keyFile))
+	return id, err
+}

@@ -1,0 +1,117 @@
+// Package broker is the hub's device port: TLS with a key per node, then either
+// MQTT or a byte stream.
+//
+// It is the only package that imports mochi, and it uses mochi as a protocol
+// engine alone. No message is routed, queued, retained or replayed, and no
+// session outlives its connection, so the faults in those parts cannot be reached.
+package broker
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	mqtt "github.com/mochi-mqtt/server/v2"
+
+	"tendril/hub/fleet"
+	"tendril/internal/keys"
+	"tendril/internal/stall"
+	"tendril/nodeproto"
+)
+
+const (
+	handshakeWithin = 10 * time.Second
+	// writeWithin is how long a node may leave its socket full.
+	writeWithin = 5 * time.Second
+)
+
+// Broker serves the device port.
+type Broker struct {
+	fleet  *fleet.Fleet
+	log    *slog.Logger
+	tls    *tls.Config
+	engine *mqtt.Server
+	lobby  lobby
+}
+
+// New returns a broker that proves itself with key.
+func New(nodes *fleet.Fleet, key *ecdsa.PrivateKey, log *slog.Logger) (*Broker, error) {
+	config, err := keys.ServerTLS(key)
+	if err != nil {
+		return nil, err
+	}
+	config.NextProtos = []string{nodeproto.StreamProtocol, "mqtt"}
+
+	limits := mqtt.NewDefaultServerCapabilities()
+	limits.MinimumProtocolVersion = 4
+	limits.MaximumPacketSize = nodeproto.MaxPacket
+	limits.MaximumQos = 1
+	limits.MaximumClientWritesPending = 1 // nothing uses mochi's queue
+	limits.RetainAvailable, limits.SharedSubAvailable, limits.TopicAliasMaximum = 0, 0, 0
+	// mochi's own log would print whole packets.
+	engine := mqtt.New(&mqtt.Options{Capabilities: limits, Logger: slog.New(slog.DiscardHandler), ClientNetReadBufferSize: 1024})
+	return &Broker{fleet: nodes, log: log, tls: config, engine: engine}, engine.AddHook(&hook{}, nil)
+}
+
+// Serve accepts connections until ctx ends, then closes them and the listener.
+func (b *Broker) Serve(ctx context.Context, listener net.Listener) {
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	for {
+		raw, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			b.log.Warn("cannot accept a node", "error", err)
+			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
+			continue
+		}
+		leave := b.lobby.enter(raw)
+		connections.Go(func() {
+			defer leave()
+			defer raw.Close()
+			defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
+			b.serve(raw, leave)
+		})
+	}
+}
+
+func (b *Broker) serve(raw net.Conn, leaveLobby func()) {
+	// A stranger gets this long in all, however slowly it sends.
+	deadline := time.AfterFunc(handshakeWithin, func() { _ = raw.Close() })
+	defer deadline.Stop()
+	secure := tls.Server(raw, b.tls)
+	if err := secure.Handshake(); err != nil {
+		b.log.Debug("TLS handshake failed", "address", raw.RemoteAddr(), "error", err)
+		return
+	}
+	state := secure.ConnectionState()
+	key := keys.Peer(state)
+	name, err := b.fleet.Identify(key)
+	if err == nil {
+		deadline.Stop()
+		leaveLobby()
+	}
+	switch {
+	case state.NegotiatedProtocol == nodeproto.StreamProtocol:
+		b.fleet.ServeStream(key, stall.Guard(secure, nodeproto.StreamStall, nodeproto.StreamStall))
+	case err != nil:
+		b.log.Debug("refused a node", "address", raw.RemoteAddr(), "error", err)
+		refuse(secure)
+	default:
+		b.serveMQTT(&session{Conn: stall.Guard(secure, nodeproto.Silence, writeWithin), name: name}, key)
+	}
+}
+
+// refuse answers a stranger's CONNECT with "not authorized" without parsing it.
+func refuse(conn net.Conn) {
+	if _, err := conn.Read(make([]byte, 1024)); err == nil {
+		_, _ = conn.Write([]byte{0x20, 2, 0, 5})
+	}
+}

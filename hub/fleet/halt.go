@@ -1,0 +1,212 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"tendril/hub/audit"
+	"tendril/nodeproto"
+)
+
+// confirmWithin is how long a halt or resume waits for nodes to confirm.
+const confirmWithin = 3 * time.Second
+
+const ordersKey = "all"
+
+// orders are the standing halts: one for the fleet, and later ones for single
+// nodes. They are never changed in place.
+type orders struct {
+	All   nodeproto.Halt            `json:"all"`
+	Nodes map[string]nodeproto.Halt `json:"nodes,omitempty"`
+	Last  int64                     `json:"last"`
+}
+
+// For returns the order that applies to a node.
+func (o orders) For(node string) nodeproto.Halt {
+	if own, ok := o.Nodes[node]; ok {
+		return own
+	}
+	return o.All
+}
+
+// with returns the orders after one more, for targets or else for the fleet.
+func (o orders) with(halted, all bool, targets []*node) orders {
+	// Taking epochs from the date keeps them growing even if the store is lost.
+	order := nodeproto.Halt{Halted: halted, Epoch: max(o.Last+1, time.Now().UnixMicro())}
+	next := orders{All: order, Nodes: map[string]nodeproto.Halt{}, Last: order.Epoch}
+	if !all {
+		next.All = o.All
+		maps.Copy(next.Nodes, o.Nodes)
+	}
+	for _, n := range targets {
+		// A node may hold a halt from a time when the hub's clock was ahead.
+		if own := max(order.Epoch, n.halt.Epoch+1); !all || own != order.Epoch {
+			next.Nodes[n.Name] = nodeproto.Halt{Halted: halted, Epoch: own}
+		}
+	}
+	return next
+}
+
+// HaltReport says which nodes have obeyed a halt or a resume.
+type HaltReport struct {
+	Confirmed   []string      `json:"confirmed"`
+	Unconfirmed []Unconfirmed `json:"unconfirmed"`
+	// Warning is set if the hub could not store a halt.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Unconfirmed is a node that has not said that it obeyed. It gets the order
+// before anything else when it next connects.
+type Unconfirmed struct {
+	Node   string `json:"node"`
+	Reason string `json:"reason"`
+}
+
+// Halted reports whether the last order to the whole fleet was a halt.
+func (f *Fleet) Halted() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.halts.All.Halted
+}
+
+// Halt stops the node called name, or every node if name is empty. It acts
+// first and stores afterwards, so a slow or full disk cannot hold it up.
+func (f *Fleet) Halt(by, name string) (HaltReport, error) {
+	f.mu.Lock()
+	targets, err := f.targets(name)
+	if err == nil {
+		f.halts = f.halts.with(true, name == "", targets)
+	}
+	f.mu.Unlock()
+	if err != nil {
+		return HaltReport{}, err
+	}
+
+	stored := make(chan error, 1)
+	go func() {
+		f.saving.Lock()
+		defer f.saving.Unlock()
+		f.mu.Lock()
+		current := f.halts
+		f.mu.Unlock()
+		stored <- f.orders.Put(ordersKey, current)
+	}()
+	report := f.announce(targets, true)
+	if err := <-stored; err != nil {
+		report.Warning = fmt.Sprintf("the hub could not store the halt (%v); nodes that confirmed keep it by themselves", err)
+	}
+	f.Audit.Record(audit.Entry{Action: "halt", By: by, Node: name})
+	return report, nil
+}
+
+// Resume undoes [Fleet.Halt]. It stores first, and gives way to any halt that
+// comes meanwhile.
+func (f *Fleet) Resume(by, name string) (HaltReport, error) {
+	targets, err := f.storeResume(name)
+	if err != nil {
+		return HaltReport{}, err
+	}
+	f.Audit.Record(audit.Entry{Action: "resume", By: by, Node: name})
+	return f.announce(targets, false), nil
+}
+
+func (f *Fleet) storeResume(name string) ([]*node, error) {
+	f.saving.Lock()
+	defer f.saving.Unlock()
+	f.mu.Lock()
+	targets, err := f.targets(name)
+	before, next := f.halts.Last, f.halts.with(false, name == "", targets)
+	f.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	if err := f.orders.Put(ordersKey, next); err != nil {
+		return nil, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.halts.Last != before {
+		return nil, nodeproto.Refuse(nodeproto.CodeConflict, "a halt came in while resuming, and it stands")
+	}
+	f.halts = next
+	return targets, nil
+}
+
+// targets needs f.mu.
+func (f *Fleet) targets(name string) ([]*node, error) {
+	if name == "" {
+		return slices.DeleteFunc(slices.Collect(maps.Values(f.nodes)), func(n *node) bool { return n.Pending }), nil
+	}
+	n, err := f.admitted(name)
+	if err != nil {
+		return nil, err
+	}
+	return []*node{n}, nil
+}
+
+// announce tells all targets at once, so that a stuck one delays no other.
+func (f *Fleet) announce(targets []*node, halted bool) HaltReport {
+	ctx, cancel := context.WithTimeout(context.Background(), confirmWithin)
+	defer cancel()
+	slices.SortFunc(targets, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
+	reasons := make([]string, len(targets))
+	var wg sync.WaitGroup
+	f.mu.Lock()
+	for i, n := range targets {
+		link, epoch := n.link, f.halts.For(n.Name).Epoch
+		if link == nil {
+			reasons[i] = "offline"
+			continue
+		}
+		go func() {
+			link.sending.Lock()
+			defer link.sending.Unlock()
+			_ = link.sendState() // a failure closes the link, which awaitHalt reports
+		}()
+		wg.Go(func() { reasons[i] = link.awaitHalt(ctx, halted, epoch) })
+	}
+	f.mu.Unlock()
+	wg.Wait()
+
+	report := HaltReport{Confirmed: []string{}, Unconfirmed: []Unconfirmed{}}
+	for i, n := range targets {
+		if reasons[i] == "" {
+			report.Confirmed = append(report.Confirmed, n.Name)
+		} else {
+			report.Unconfirmed = append(report.Unconfirmed, Unconfirmed{Node: n.Name, Reason: reasons[i]})
+		}
+	}
+	return report
+}
+
+// sendState needs l.sending.
+func (l *Link) sendState() error {
+	l.fleet.mu.Lock()
+	halt := l.fleet.halts.For(l.name)
+	l.fleet.mu.Unlock()
+	return l.send(nodeproto.KindState, nodeproto.State{Halt: halt, Time: time.Now().UTC()})
+}
+
+// awaitHalt returns why the node has not reached the wanted state, or "" once it has.
+func (l *Link) awaitHalt(ctx context.Context, halted bool, epoch int64) string {
+	for {
+		l.mu.Lock()
+		status, changed := l.status, l.changed
+		l.mu.Unlock()
+		if status.Halt.Halted == halted && status.Halt.Epoch >= epoch {
+			return status.Problem
+		}
+		select {
+		case <-changed:
+		case <-l.ctx.Done():
+			return "its link was lost"
+		case <-ctx.Done():
+			return fmt.Sprintf("no answer within %v", confirmWithin)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tendril/internal/bootclock"
+	"tendril/internal/keys"
+	"tendril/nodeproto"
+)
+
+// Transport is one authenticated connection to a node, whatever it runs over.
+type Transport interface {
+	// Send delivers messages in order. It returns within seconds even if the
+	// node has stopped reading, and after an error the connection is closed.
+	Send(kind nodeproto.Kind, payload []byte) error
+	// Close does not block.
+	Close()
+	Addr() string
+}
+
+const (
+	helloWithin = 10 * time.Second
+	// byeWithin is how long a farewell may hold up closing a connection.
+	byeWithin = 100 * time.Millisecond
+	// clockTrust is how long the best reading of a node's clock is preferred to
+	// newer ones. Crystals drift apart by well under a second in that time.
+	clockTrust = 10 * time.Minute
+)
+
+// Link is the fleet's end of one connection. The transport feeds it with
+// [Link.Receive], one message at a time, and ends it with [Link.Close].
+type Link struct {
+	fleet     *Fleet
+	name      string
+	key       keys.Fingerprint
+	transport Transport
+	ctx       context.Context // ends with the link
+	end       context.CancelCauseFunc
+	closing   atomic.Bool
+	greeting  *time.Timer
+
+	sending sync.Mutex // keeps calls in the order of their ids, and states in theirs
+	lastID  uint64
+
+	mu      sync.Mutex
+	nonce   string
+	calls   map[uint64]*flight
+	offset  nodeproto.Clock // the node's clock less the hub's
+	sampled nodeproto.Clock // when offset was measured, on the hub's clock
+	status  nodeproto.Status
+	changed chan struct{} // closed and replaced with each status
+}
+
+// Attach starts a link for the node that [Fleet.Identify] named for key. The
+// node is online once it has said hello.
+func (f *Fleet) Attach(name string, key keys.Fingerprint, transport Transport) *Link {
+	l := &Link{fleet: f, name: name, key: key, transport: transport, calls: map[uint64]*flight{}, changed: make(chan struct{})}
+	l.ctx, l.end = context.WithCancelCause(context.Background())
+	l.greeting = time.AfterFunc(helloWithin, func() {
+		l.Close(nodeproto.Refuse(nodeproto.CodeTimeout, "no hello came within %v", helloWithin))
+	})
+	return l
+}
+
+// Receive handles one message from the node. After an error, close the link with it.
+func (l *Link) Receive(kind nodeproto.Kind, payload []byte) error {
+	if err := context.Cause(l.ctx); err != nil {
+		return err
+	}
+	// Only Receive writes the nonce, so it may read it unlocked.
+	if greeted := l.nonce != ""; greeted == (kind == nodeproto.KindHello) {
+		return nodeproto.Refuse(nodeproto.CodeBadRequest, "a connection starts with exactly one hello")
+	}
+	switch kind {
+	case nodeproto.KindHello:
+		return nodeproto.Handle(kind, payload, l.hello)
+	case nodeproto.KindStatus:
+		return nodeproto.Handle(kind, payload, l.report)
+	case nodeproto.KindResult:
+		return nodeproto.Handle(kind, payload, l.finish)
+	}
+	return nil
+}
+
+func (l *Link) hello(hello nodeproto.Hello) error {
+	if hello.Version != nodeproto.Version {
+		return wrongVersion(hello.Version)
+	}
+	if err := errors.Join(nodeproto.CheckName("the nonce", hello.Nonce), hello.Manifest.Validate()); err != nil {
+		return err
+	}
+	l.greeting.Stop()
+	l.mu.Lock()
+	l.nonce = hello.Nonce
+	l.mu.Unlock()
+	if err := l.report(hello.Status); err != nil {
+		return err
+	}
+
+	// Holding sending from before the link is visible makes the state its first message.
+	l.sending.Lock()
+	previous, changed, err := l.fleet.connect(l, &hello.Manifest)
+	if err == nil {
+		err = l.sendState()
+	}
+	l.sending.Unlock()
+	if previous != nil {
+		go previous.Close(nodeproto.Refuse(nodeproto.CodeConflict, "a newer connection of %s replaced this one", l.name))
+	}
+	if changed {
+		if err := l.fleet.manifests.Put(l.name, &hello.Manifest); err != nil {
+			l.fleet.Log.Warn("cannot store the node's manifest", "node", l.name, "error", err)
+		}
+	}
+	return err
+}
+
+// connect makes l its node's link, and reports whether the manifest is new.
+func (f *Fleet) connect(l *Link, manifest *nodeproto.Manifest) (previous *Link, changed bool, err error) {
+	f.mu.Lock()
+	n := f.byKey[l.key]
+	if n == nil || n.Pending || l.ctx.Err() != nil {
+		f.mu.Unlock()
+		return nil, false, errStranger
+	}
+	previous, known := n.link, n.manifest
+	n.link, n.manifest, n.since = l, manifest, time.Now().UTC()
+	close(f.joined)
+	f.joined = make(chan struct{})
+	f.mu.Unlock()
+
+	f.Log.Info("node online", "node", l.name, "address", l.transport.Addr())
+	before, _ := json.Marshal(known)
+	after, _ := json.Marshal(manifest)
+	return previous, !bytes.Equal(before, after), nil
+}
+
+func (l *Link) report(status nodeproto.Status) error {
+	l.fleet.mu.Lock()
+	defer l.fleet.mu.Unlock()
+	if n := l.fleet.byKey[l.key]; n != nil {
+		n.halt = status.Halt
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.observe(status.Clock)
+	l.status = status
+	close(l.changed)
+	l.changed = make(chan struct{})
+	return nil
+}
+
+// observe learns the node's clock. Time in transit only ever makes that clock
+// seem behind, which makes deadlines early and never late, so the reading that
+// seems furthest ahead is the best. It needs l.mu.
+func (l *Link) observe(clock nodeproto.Clock) {
+	now := bootclock.Now()
+	if offset := clock - now; l.sampled == 0 || offset > l.offset || now.Sub(l.sampled) > clockTrust {
+		l.offset, l.sampled = offset, now
+	}
+}
+
+func (l *Link) send(kind nodeproto.Kind, message any) error {
+	payload, err := nodeproto.Encode(message)
+	if err != nil {
+		return err
+	}
+	return l.transport.Send(kind, payload)
+}
+
+// Close ends the link, and with it the calls and streams on it. A reason that
+// is a [nodeproto.Error] is first sent to the node. Only the first reason counts.
+func (l *Link) Close(reason error) {
+	if l.closing.Swap(true) {
+		return
+	}
+	l.end(reason)
+	f := l.fleet
+	f.mu.Lock()
+	if n := f.byKey[l.key]; n != nil && n.link == l {
+		n.link, n.since, n.reason = nil, time.Now().UTC(), reason.Error()
+	}
+	f.mu.Unlock()
+	f.Log.Info("node's connection ended", "node", l.name, "reason", reason)
+
+	if _, tell := errors.AsType[*nodeproto.Error](reason); tell {
+		cut := time.AfterFunc(byeWithin, l.transport.Close)
+		defer cut.Stop()
+		_ = l.send(nodeproto.KindBye, nodeproto.Bye{Error: nodeproto.AsError(reason)}) // a courtesy
+	}
+	l.transport.Close()
+}

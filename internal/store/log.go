@@ -1,0 +1,114 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// Offset is an entry's place in a log. Offsets only grow. While the clock is
+// right, one is also the time of the append in microseconds, so a reader can
+// seek by time.
+type Offset uint64
+
+// End is past every entry.
+const End Offset = math.MaxInt64
+
+// OffsetAt is where entries appended from t on begin.
+func OffsetAt(t time.Time) Offset { return Offset(max(t.UnixMicro(), 0)) }
+
+// Log is a sequence of entries.
+type Log struct {
+	db   *DB
+	name string
+}
+
+// NewLog returns the log called name.
+func NewLog(db *DB, name string) Log { return Log{db: db, name: name} }
+
+func (l Log) entries() []byte               { return []byte("l\x00" + l.name + "\x00") }
+func (l Log) head() []byte                  { return []byte("h\x00" + l.name) }
+func (l Log) cursor(producer string) []byte { return []byte("c\x00" + l.name + "\x00" + producer) }
+
+func encode(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
+func getNumber(txn *badger.Txn, key []byte) (uint64, error) {
+	raw, err := get(txn, key)
+	if raw == nil {
+		return 0, err
+	}
+	return binary.BigEndian.Uint64(raw), nil
+}
+
+// Append adds value, and moves producer's cursor to seq in the same write. If
+// the cursor is already there or past it, the entry is a repeat: nothing is
+// added and the offset is zero. An empty producer has no cursor.
+func (l Log) Append(producer string, seq uint64, value []byte) (at Offset, err error) {
+	err = l.db.commit(3, len(value), func(txn *badger.Txn) error {
+		head, err := getNumber(txn, l.head())
+		if err != nil {
+			return err
+		}
+		if producer != "" {
+			if reached, err := getNumber(txn, l.cursor(producer)); err != nil || seq <= reached {
+				return err
+			}
+			if err := txn.Set(l.cursor(producer), encode(seq)); err != nil {
+				return err
+			}
+		}
+		at = max(Offset(head)+1, OffsetAt(time.Now()))
+		return errors.Join(txn.Set(l.head(), encode(uint64(at))), txn.Set(append(l.entries(), encode(uint64(at))...), value))
+	})
+	return at, err
+}
+
+// Cursor returns the highest seq that producer has appended, or zero.
+func (l Log) Cursor(producer string) (seq uint64, err error) {
+	err = l.db.view(func(txn *badger.Txn) error {
+		seq, err = getNumber(txn, l.cursor(producer))
+		return err
+	})
+	return seq, err
+}
+
+// Visit is given an entry, valid only during the call, and says whether to go
+// on. It must not use the store, nor wait on anything slow.
+type Visit func(at Offset, value []byte) (more bool, err error)
+
+// Read visits the entries at or after from, oldest first.
+func (l Log) Read(from Offset, visit Visit) error { return l.read(from, false, visit) }
+
+// ReadBack visits the entries at or before from, newest first.
+func (l Log) ReadBack(from Offset, visit Visit) error { return l.read(from, true, visit) }
+
+func (l Log) read(from Offset, reverse bool, visit Visit) error {
+	prefix := l.entries()
+	return l.db.scan(prefix, encode(uint64(from)), reverse, func(key, value []byte) (bool, error) {
+		return visit(Offset(binary.BigEndian.Uint64(key[len(prefix):])), value)
+	})
+}
+
+// Trim removes the entries from first to last, both included. Cursors stay.
+func (l Log) Trim(first, last Offset) error {
+	const most = 10_000 // keys held in memory at once
+	prefix, end := l.entries(), append(l.entries(), encode(uint64(last))...)
+	for from := encode(uint64(first)); ; {
+		var keys [][]byte
+		err := l.db.scan(prefix, from, false, func(key, _ []byte) (bool, error) {
+			if bytes.Compare(key, end) > 0 {
+				return false, nil
+			}
+			keys = append(keys, bytes.Clone(key))
+			return len(keys) < most, nil
+		})
+		if err = errors.Join(err, l.db.delete(keys)); err != nil || len(keys) < most {
+			return err
+		}
+		from = keys[most-1][len(prefix):]
+	}
+}
