@@ -26,7 +26,7 @@ type Engine struct {
 	effects []Effect    // of the current call
 	wave    uint64      // counts firings that no other rule's event set off
 
-	saved    map[string]RuleState // restored, for rules that are not loaded yet
+	saved    map[string]Saved // restored, for rules that are not loaded yet
 	revision uint64
 }
 

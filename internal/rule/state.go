@@ -14,12 +14,12 @@ const stateVersion = 1
 // State is what an engine needs in order not to fire twice across a restart.
 // Rules with nothing to remember are left out.
 type State struct {
-	Version int                  `json:"version"`
-	Rules   map[string]RuleState `json:"rules,omitempty"`
+	Version int              `json:"version"`
+	Rules   map[string]Saved `json:"rules,omitempty"`
 }
 
-// RuleState is one rule's part of a [State].
-type RuleState struct {
+// Saved is one rule's part of a [State].
+type Saved struct {
 	// Fired is the digest of the rule, if it has fired and not cleared.
 	Fired string `json:"fired,omitempty"`
 	// Undone says that undo has run since, for want of a reading.
@@ -37,10 +37,10 @@ func (e *Engine) Revision() uint64 { return e.revision }
 // State returns what to save. Saving once more at exit shortens the cooldowns
 // of a device that restarts without knowing the date.
 func (e *Engine) State(now Moment) State {
-	state := State{Version: stateVersion, Rules: map[string]RuleState{}}
+	state := State{Version: stateVersion, Rules: map[string]Saved{}}
 	maps.Copy(state.Rules, e.saved)
 	for id, in := range e.rules {
-		if saved := in.save(now); saved != (RuleState{}) {
+		if saved := in.save(now); saved != (Saved{}) {
 			state.Rules[id] = saved
 		}
 	}
@@ -57,8 +57,8 @@ func (e *Engine) Restore(state State) error {
 	return nil
 }
 
-func (in *instance) save(now Moment) RuleState {
-	saved := RuleState{Cron: in.cursor}
+func (in *instance) save(now Moment) Saved {
+	saved := Saved{Cron: in.cursor}
 	if in.phase.owesUndo() || in.phase == suspended {
 		saved.Fired, saved.Undone = in.digest, in.phase == suspended
 	}
@@ -71,7 +71,7 @@ func (in *instance) save(now Moment) RuleState {
 	return saved
 }
 
-func resume(r *Rule, saved RuleState, now Moment) progress {
+func resume(r *Rule, saved Saved, now Moment) progress {
 	p := progress{since: now.Mono}
 	if r.cron != nil {
 		p.cursor = saved.Cron

@@ -6,9 +6,9 @@ package window
 
 import "time"
 
-// slices is how many parts a span is cut into. The past leaves a window one
+// parts is how many slices a span is cut into. The past leaves a window one
 // slice at a time, so a window reaches back by up to a slice more than its span.
-const slices = 60
+const parts = 60
 
 // Window is the last span of a reading. Its times are readings of a monotonic
 // clock that starts at zero or later.
@@ -20,7 +20,7 @@ type Window struct {
 	known   bool
 	changed time.Duration // when value or known last did
 
-	ring   [slices]summary
+	ring   [parts]summary
 	closed summary // of the whole ring
 	open   summary // of the slice that at lies in
 }
@@ -47,7 +47,7 @@ func (s *summary) add(next *summary) {
 }
 
 // New returns an empty window.
-func New(span time.Duration) *Window { return &Window{width: (span + slices - 1) / slices} }
+func New(span time.Duration) *Window { return &Window{width: (span + parts - 1) / parts} }
 
 // Set gives the reading's value from now on, or says that it has none.
 func (w *Window) Set(now time.Duration, value float64, known bool) {
@@ -63,16 +63,16 @@ func (w *Window) advance(now time.Duration) {
 		return
 	}
 	// After a long silence, only the last turn of the ring matters.
-	w.at = max(w.at, now-(slices+2)*w.width)
+	w.at = max(w.at, now-(parts+2)*w.width)
 	if end := w.sliceEnd(); end <= now {
 		for ; end <= now; end += w.width {
 			w.extend(end)
-			w.ring[end/w.width%slices], w.open = w.open, summary{}
+			w.ring[end/w.width%parts], w.open = w.open, summary{}
 		}
 		w.closed = summary{}
-		oldest := int(end / w.width % slices)
-		for i := range slices {
-			w.closed.add(&w.ring[(oldest+i)%slices])
+		oldest := int(end / w.width % parts)
+		for i := range parts {
+			w.closed.add(&w.ring[(oldest+i)%parts])
 		}
 	}
 	w.extend(now)
@@ -112,7 +112,7 @@ func (w *Window) Stats(now time.Duration) (Stats, bool) {
 		// Rounding must not lift the mean of a steady 30 above 30.
 		stats.Mean = max(all.low, min(all.high, all.area/all.covered.Seconds()))
 	}
-	if elapsed := w.at - all.firstAt; elapsed >= slices/2*w.width {
+	if elapsed := w.at - all.firstAt; elapsed >= parts/2*w.width {
 		stats.Rate, stats.HasRate = (w.value-all.first)/elapsed.Seconds(), true
 	}
 	return stats, true
@@ -121,5 +121,5 @@ func (w *Window) Stats(now time.Duration) (Stats, bool) {
 // Next returns when to look at the stats again if no sample comes. Once the
 // reading has been steady for the whole span they stay as they are.
 func (w *Window) Next() (time.Duration, bool) {
-	return w.sliceEnd(), w.known && w.at <= w.changed+(slices+1)*w.width
+	return w.sliceEnd(), w.known && w.at <= w.changed+(parts+1)*w.width
 }
