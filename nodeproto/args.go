@@ -34,6 +34,23 @@ func ParseArgs(raw []byte) (Args, error) {
 	return args, nil
 }
 
+// ParsePairs reads words of the form KEY=VALUE. Every value stays text, which
+// [Spec.Check] turns into the type that the command wants.
+func ParsePairs(words []string) (Args, error) {
+	args := Args{}
+	for _, word := range words {
+		key, value, found := strings.Cut(word, "=")
+		if !found || key == "" {
+			return nil, Refuse(CodeBadArgs, "%.80q is not of the form KEY=VALUE", word)
+		}
+		if _, twice := args[key]; twice {
+			return nil, Refuse(CodeBadArgs, "%.80s was given twice", key)
+		}
+		args[key] = value
+	}
+	return args, nil
+}
+
 // Check validates args and returns them in their one canonical form. Command
 // lines, config files and small models all write numbers as text and fold the
 // case of names, so it first repairs what can mean only one thing.

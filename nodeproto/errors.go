@@ -60,6 +60,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// ErrHalted refuses a change, and is the cause with which a halt cancels work.
+var ErrHalted = Refuse(CodeHalted, "halted: nothing changes until a person runs `tendril resume`")
+
 // Refuse reports something that was not started.
 func Refuse(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Outcome: NotRun, Message: fmt.Sprintf(format, args...)}

@@ -23,6 +23,9 @@ type Spec struct {
 	// Changes is true if the command changes the world. Such a command is
 	// refused during a halt and never repeated after a crash.
 	Changes bool `json:"changes,omitempty"`
+	// Lasting is true if the command goes on acting after it has returned, as
+	// installing a reflex does. No standing approval covers it.
+	Lasting bool `json:"lasting,omitempty"`
 	// TimeoutMs bounds one run, transfers included. Zero means 30 seconds.
 	TimeoutMs int64 `json:"timeoutMs,omitempty"`
 

@@ -2,11 +2,9 @@ package nodeproto
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 )
 
 // StreamProtocol is the ALPN name that turns a connection to the device port
@@ -48,25 +46,6 @@ type StreamAnswer struct {
 	GrantKey []byte `json:"grantKey,omitempty"`
 	// Pending is true if a person must still approve the node that joined.
 	Pending bool `json:"pending,omitempty"`
-}
-
-// Blob names a file by its content.
-type Blob struct {
-	SHA256 string `json:"sha256"`
-	Size   int64  `json:"size"`
-	// Type is a media type, such as "image/jpeg".
-	Type string `json:"type,omitempty"`
-}
-
-// Validate checks that b is well formed, which makes its hash safe as a file name.
-func (b Blob) Validate() error {
-	if sum, err := hex.DecodeString(b.SHA256); err != nil || len(sum) != 32 || strings.ToLower(b.SHA256) != b.SHA256 {
-		return Refuse(CodeBadRequest, "%.80q is not a SHA-256 sum in lower-case hex", b.SHA256)
-	}
-	if b.Size < 0 || b.Size > MaxBlob {
-		return Refuse(CodeTooLarge, "the file is %d bytes; the limit is %d", b.Size, MaxBlob)
-	}
-	return nil
 }
 
 const maxFrame = 4 << 10

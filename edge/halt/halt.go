@@ -31,9 +31,6 @@ type Switch struct {
 	marker string // the file's present name; empty if there is none yet
 }
 
-// ErrHalted refuses a change, and is the cause with which a halt cancels work.
-var ErrHalted = nodeproto.Refuse(nodeproto.CodeHalted, "the node is halted: nothing changes until a person runs `tendril resume`")
-
 // Open reads the state in dir. The switch is usable even with an error, which
 // says that the state cannot be kept at present.
 func Open(dir string) (*Switch, error) {
@@ -64,7 +61,7 @@ func (s *Switch) Apply(order nodeproto.Halt) (flipped bool) {
 	before := s.state
 	s.state = before.Merge(order)
 	if s.state.Halted && s.state != before {
-		s.stop(ErrHalted)
+		s.stop(nodeproto.ErrHalted)
 		s.work, s.stop = context.WithCancelCause(context.Background())
 	}
 	return s.state.Halted != before.Halted
@@ -76,7 +73,7 @@ func (s *Switch) Begin(spec *nodeproto.Spec) (context.Context, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state.Halted && spec.Changes {
-		return nil, ErrHalted
+		return nil, nodeproto.ErrHalted
 	}
 	return s.work, nil
 }

@@ -122,6 +122,18 @@ type Node struct {
 	Manifest *nodeproto.Manifest `json:"manifest,omitempty"`
 }
 
+// State is "online" or "offline", with ", halted" if it is.
+func (n Node) State() string {
+	state := "offline"
+	if n.Online {
+		state = "online"
+	}
+	if n.Halted {
+		state += ", halted"
+	}
+	return state
+}
+
 func (f *Fleet) snapshot(n *node) Node {
 	view := Node{
 		ID: n.id(), Name: n.Name, Online: n.link != nil, Pending: n.Pending, Joined: n.Joined, Since: n.since,

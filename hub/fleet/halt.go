@@ -67,6 +67,22 @@ type Unconfirmed struct {
 	Reason string `json:"reason"`
 }
 
+func (r HaltReport) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%d of %d nodes confirmed. %s", len(r.Confirmed), len(r.Confirmed)+len(r.Unconfirmed), r.Warning))
+}
+
+// Err lists the nodes that have not confirmed, or is nil if all have.
+func (r HaltReport) Err() error {
+	if len(r.Unconfirmed) == 0 {
+		return nil
+	}
+	var list strings.Builder
+	for _, u := range r.Unconfirmed {
+		fmt.Fprintf(&list, "\n  %s: %s", u.Node, u.Reason)
+	}
+	return nodeproto.Lose(nodeproto.CodeOffline, "not confirmed by these nodes, which get the order first when they connect:%s", &list)
+}
+
 // Halted reports whether the last order to the whole fleet was a halt.
 func (f *Fleet) Halted() bool {
 	f.mu.Lock()

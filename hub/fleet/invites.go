@@ -51,16 +51,8 @@ func (f *Fleet) Invite(by string, life time.Duration, hold bool) (secret [16]byt
 
 // Sweep forgets invites that expired long ago.
 func (f *Fleet) Sweep() error {
-	var old []string
-	err := f.invites.Each("", func(key string, i invite) {
-		if time.Since(i.Expires) > inviteMemory {
-			old = append(old, key)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return f.invites.Delete(old...)
+	_, err := f.invites.DeleteFunc(func(i invite) bool { return time.Since(i.Expires) > inviteMemory })
+	return err
 }
 
 // join enrols key under name, and reports whether it must wait for approval. A

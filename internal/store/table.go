@@ -53,6 +53,20 @@ func (t Table[T]) Delete(keys ...string) error {
 	return t.db.delete(full)
 }
 
+// DeleteFunc removes the keys whose values match, and counts them.
+func (t Table[T]) DeleteFunc(match func(T) bool) (int, error) {
+	var keys []string
+	err := t.Each("", func(key string, value T) {
+		if match(value) {
+			keys = append(keys, key)
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(keys), t.Delete(keys...)
+}
+
 // Swap sets key to next only if it holds old, and returns [ErrConflict]
 // otherwise. A nil old means that the key must be absent.
 func (t Table[T]) Swap(key string, old *T, next T) error {

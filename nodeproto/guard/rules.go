@@ -53,12 +53,20 @@ func matchesArgv(rule nodeproto.Rule, args nodeproto.Args) bool {
 	return len(argv) == len(rule.Argv)
 }
 
+// CheckPatterns reports the first pattern that [Names] could never match.
+func CheckPatterns(patterns ...string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%.80q is not a valid pattern", pattern)
+		}
+	}
+	return nil
+}
+
 // CheckRule reports a rule that cannot mean what its author meant.
 func CheckRule(rule nodeproto.Rule) error {
-	for _, pattern := range []string{rule.Command, rule.Device} {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("%q is not a valid pattern", pattern)
-		}
+	if err := CheckPatterns(rule.Command, rule.Device); err != nil {
+		return err
 	}
 	switch rest := slices.Index(rule.Argv, "..."); {
 	case rule.Tier == "":

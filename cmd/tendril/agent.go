@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tendril/hub/api"
+	"tendril/hub/chat"
+	"tendril/hub/client"
+	"tendril/hub/turn"
+	"tendril/internal/cli"
+)
+
+func sessionFlags(command *cobra.Command, message *api.Message) {
+	command.Flags().StringVar(&message.Agent, "agent", "", "the agent's `ID` (default: the first one)")
+	command.Flags().StringVar(&message.Session, "session", "main", "the conversation's `NAME`")
+	command.Flags().BoolVar(&message.NoTools, "no-tools", false, "let the agent only talk")
+}
+
+func (a *app) agent() *cobra.Command {
+	var message api.Message
+	var images []string
+	var out string
+	command := &cobra.Command{
+		Use: "agent -m TEXT", Short: "Say one thing to an agent and print its reply",
+		Example: "  tendril agent -m 'What does the camera see?'\n  tendril agent -m /status\n  tendril agent -m - < question.txt",
+		RunE: func(c *cobra.Command, _ []string) error {
+			if err := a.fill(c.Context(), &message, images); err != nil {
+				return err
+			}
+			outcome, err := a.converse(c, message)
+			if err != nil {
+				return err
+			}
+			return a.conclude(c.Context(), outcome, out)
+		},
+	}
+	sessionFlags(command, &message)
+	command.Flags().StringVarP(&message.Text, "message", "m", "", "the `TEXT` to say, or - to read it from standard input")
+	command.Flags().StringVar(&message.ID, "id", "", "an `ID` that makes repeating this command safe; without -m, get that message's reply")
+	command.Flags().StringVar(&message.Deliver, "deliver", "", "also send the reply to this `CHANNEL`, or CHANNEL:RECIPIENT")
+	command.Flags().StringArrayVar(&images, "image", nil, "show the agent this picture `FILE`")
+	command.Flags().StringVar(&out, "out", "", "save the pictures that the agent takes in this `FOLDER`")
+	command.MarkFlagsOneRequired("message", "id")
+	return command
+}
+
+func (a *app) fill(ctx context.Context, message *api.Message, images []string) error {
+	if message.Text == "-" {
+		text, err := io.ReadAll(io.LimitReader(os.Stdin, chat.MaxText+1))
+		if message.Text = string(text); err != nil {
+			return err
+		}
+	}
+	for _, path := range images {
+		image, err := a.upload(ctx, path)
+		if err != nil {
+			return err
+		}
+		message.Images = append(message.Images, image)
+	}
+	return nil
+}
+
+// converse runs one turn. An interrupt stops the turn, not just the waiting.
+func (a *app) converse(c *cobra.Command, message api.Message) (outcome turn.Outcome, err error) {
+	see := func(event turn.Event) {
+		narrate(event)
+		if request := event.Approval; request != nil {
+			cli.Notef("Waiting for approval: %s\n  tendril approvals approve %s   (or deny)", request, request.ID)
+			go a.offer(c.Context(), request.ID, request.YesesNeeded)
+		} else if event.Done != nil {
+			outcome = *event.Done
+		}
+	}
+	if !c.Flags().Changed("message") {
+		err = client.Follow(c.Context(), a.hub, api.WatchMessage, api.Identified{ID: message.ID}, func(event turn.Event) error {
+			see(event)
+			return nil
+		})
+		return outcome, err
+	}
+	outcome, err = a.hub.Say(c.Context(), message, see)
+	if c.Context().Err() != nil {
+		err = a.stop(message)
+	}
+	return outcome, err
+}
+
+func (a *app) stop(message api.Message) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if _, err := a.hub.Say(ctx, api.Message{Agent: message.Agent, Session: message.Session, Text: "/stop"}, narrate); err != nil {
+		return fmt.Errorf("interrupted, but the turn could not be stopped: %w", err)
+	}
+	return errors.New("stopped")
+}
+
+// offer lets a person at a terminal answer a request on the spot.
+func (a *app) offer(ctx context.Context, id string, yeses int) {
+	if !cli.Interactive() {
+		return
+	}
+	var err error
+	if cli.Confirm("Approve?") && (yeses < 2 || cli.Confirm("It is high tier. Are you sure?")) {
+		_, err = client.Do(ctx, a.hub, api.Approve, api.Approval{ID: id, Confirm: yeses > 1})
+	} else {
+		_, err = client.Do(ctx, a.hub, api.Deny, api.Identified{ID: id})
+	}
+	if err != nil {
+		cli.Notef("%v", err)
+	}
+}
+
+// narrate tells standard error what a turn is doing.
+func narrate(event turn.Event) {
+	if event.Progress != "" {
+		cli.Notef("· %s", event.Progress)
+	} else if event.Tool != nil {
+		cli.Notef("· %s %.300s", event.Tool.Name, event.Tool.Args)
+	}
+}
+
+func (a *app) conclude(ctx context.Context, outcome turn.Outcome, out string) error {
+	problems := []error{a.print(outcome, func() {
+		if outcome.Reply != "" {
+			cli.Printf("%s", outcome.Reply)
+		}
+	})}
+	for i, file := range outcome.Media {
+		if out != "" {
+			problems = append(problems, a.saveIn(ctx, out, fmt.Sprintf("%s-%d", outcome.ID, i+1), file))
+		} else if !a.json {
+			noteFile(file)
+		}
+	}
+	noteEnding(outcome)
+	if outcome.Error != nil {
+		problems = append(problems, outcome.Error)
+	}
+	return errors.Join(problems...)
+}
+
+func noteEnding(outcome turn.Outcome) {
+	if outcome.Truncated {
+		cli.Notef("· the reply was cut short")
+	} else if outcome.Status == turn.Silent {
+		cli.Notef("· the model had nothing to say")
+	}
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"tendril/hub/calls"
+	"tendril/internal/cli"
+	"tendril/nodeproto"
+)
+
+type callFlags struct {
+	on, args, out string
+	yes           bool
+}
+
+func (a *app) call() *cobra.Command {
+	var flags callFlags
+	command := &cobra.Command{
+		Use: "call NODE COMMAND [KEY=VALUE ...]", Short: "Run a command on a node",
+		Long: `Run a command on a node, or with --on and no NODE on every node that has some labels.
+
+KEY=@FILE sends a file, and KEY=@@TEXT the text "@TEXT". "tendril nodes describe NODE" lists the commands.`,
+		Example: `  tendril call greenhouse camera.snap --out now.jpg
+  tendril call greenhouse output.set device=fan value=on for=10m
+  tendril call pi system.run --args '{"command":["df","-h"]}' --yes
+  tendril call --on lab sensor.read device=temp`,
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeCall,
+		RunE: func(c *cobra.Command, words []string) error {
+			if c.Flags().Changed("on") {
+				return a.callOn(c.Context(), words[0], words[1:], flags)
+			} else if len(words) < 2 {
+				return cli.Usage("a node and a command are needed")
+			}
+			return a.callOne(c.Context(), words[0], words[1], words[2:], flags)
+		},
+	}
+	command.Flags().StringVar(&flags.on, "on", "", "call every node that has all of these `LABELS`, separated by commas")
+	command.Flags().StringVar(&flags.args, "args", "", "the arguments as a `JSON` object")
+	command.Flags().StringVar(&flags.out, "out", "", "save the picture or other media to this `FILE`; with --on, a folder")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "confirm a high-tier command")
+	return command
+}
+
+func (a *app) arguments(ctx context.Context, pairs []string, flags callFlags) (nodeproto.Args, error) {
+	args, pairErr := nodeproto.ParsePairs(pairs)
+	extra, jsonErr := nodeproto.ParseArgs([]byte(flags.args))
+	if err := errors.Join(pairErr, jsonErr); err != nil {
+		return nil, cli.Usage("%v", err)
+	}
+	for key := range extra {
+		if _, twice := args[key]; twice {
+			return nil, cli.Usage("%s is given both in --args and as %s=", key, key)
+		}
+	}
+	if err := a.attach(ctx, args); err != nil {
+		return nil, err
+	}
+	maps.Copy(args, extra)
+	return args, nil
+}
+
+func needsConfirming(r calls.Result) bool { return nodeproto.Is(r.Err(), nodeproto.CodeNeedsConfirm) }
+
+func (a *app) callOne(ctx context.Context, node, command string, pairs []string, flags callFlags) error {
+	args, err := a.arguments(ctx, pairs, flags)
+	if err != nil {
+		return err
+	}
+	result := a.hub.Call(ctx, node, command, args, flags.yes)
+	if needsConfirming(result) && cli.Confirm("This %s on %s is high tier. Run it?", command, node) {
+		result = a.hub.Call(ctx, node, command, args, true)
+	}
+	saved := result.Err()
+	switch {
+	case result.OK && flags.out != "" && result.Media == nil:
+		saved = fmt.Errorf("%s ran, but produced no file for --out", command)
+	case result.OK && flags.out != "":
+		saved = a.save(ctx, result.Media.SHA256, flags.out)
+	case result.Media != nil && !a.json:
+		noteFile(*result.Media)
+	case result.Error != nil:
+		saved = fmt.Errorf("%s [%s, %s]", result.Error.Message, result.Error.Code, result.Error.Outcome)
+	}
+	return errors.Join(saved, a.print(result, func() {
+		var text bytes.Buffer
+		if json.Indent(&text, result.Data, "", "  ") == nil && result.OK {
+			cli.Printf("%s", &text)
+		}
+	}))
+}
+
+func (a *app) callOn(ctx context.Context, command string, pairs []string, flags callFlags) error {
+	args, err := a.arguments(ctx, pairs, flags)
+	if err != nil {
+		return err
+	}
+	results, err := a.hub.CallOn(ctx, flags.on, command, args, flags.yes)
+	if err != nil {
+		return err
+	}
+	// Only those that were held back are called again: the others have run.
+	if slices.ContainsFunc(results, needsConfirming) && cli.Confirm("This %s is high tier on some of these nodes. Run it there?", command) {
+		for i, result := range results {
+			if needsConfirming(result) {
+				results[i] = a.hub.Call(ctx, result.Node, command, args, true)
+			}
+		}
+	}
+	var problems []error
+	failed := 0
+	for _, result := range results {
+		if !result.OK {
+			failed++
+		} else if flags.out != "" && result.Media != nil {
+			problems = append(problems, a.saveIn(ctx, flags.out, result.Node, *result.Media))
+		}
+	}
+	if failed > 0 {
+		problems = append(problems, fmt.Errorf("%d of %d nodes failed", failed, len(results)))
+	}
+	return errors.Join(append(problems, a.print(results, func() {
+		cli.Table(results, "NODE\tOK\tRESULT", "", func(r calls.Result) []any {
+			return []any{r.Node, r.OK, cmp.Or[any](r.Err(), string(r.Data))}
+		})
+	}))...)
+}

@@ -1,0 +1,60 @@
+// Command tendril runs a hub, and talks to one.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"tendril/hub"
+	"tendril/hub/api"
+	"tendril/hub/client"
+	"tendril/internal/cli"
+	"tendril/internal/home"
+)
+
+// app holds the flags that every command has.
+type app struct {
+	hub  client.Client
+	json bool
+}
+
+func main() {
+	a := &app{hub: client.Client{Home: home.Hub(), Token: os.Getenv("TENDRIL_TOKEN")}}
+	root := &cobra.Command{
+		Use:   "tendril",
+		Short: "An AI agent hub with a fleet of edge devices",
+		Long: `An AI agent hub with a fleet of edge devices.
+
+Start with "tendril hub", add a device with "tendril nodes invite", then talk to it
+with "tendril chat". Everything is kept in $TENDRIL_HOME (default ~/.tendril).`,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
+	root.PersistentFlags().StringVar(&a.hub.URL, "hub", "", "the `URL` of a hub on another machine; its token goes in $TENDRIL_TOKEN")
+	root.AddCommand(
+		&cobra.Command{
+			Use: "hub", Short: "Run the hub in the foreground",
+			RunE: func(c *cobra.Command, _ []string) error { return hub.Run(c.Context(), home.Hub(), cli.Logger()) },
+		},
+		a.agent(), a.chat(), a.nodes(), a.call(), a.file(), a.approvals(),
+		a.halt(), a.resume(), a.status(), a.audit(), a.deliveries(),
+	)
+	cli.Main(root)
+}
+
+// ask calls an endpoint, and prints the answer as JSON or else with show.
+func ask[In, Out any](a *app, c *cobra.Command, e api.Endpoint[In, Out], in In, show func(Out)) error {
+	out, err := client.Do(c.Context(), a.hub, e, in)
+	if err != nil {
+		return err
+	}
+	return a.print(out, func() { show(out) })
+}
+
+func (a *app) print(value any, show func()) error {
+	if a.json {
+		return cli.JSON(value)
+	}
+	show()
+	return nil
+}

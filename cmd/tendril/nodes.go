@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tendril/hub/api"
+	"tendril/hub/fleet"
+	"tendril/internal/cli"
+	"tendril/nodeproto"
+)
+
+func (a *app) nodes() *cobra.Command {
+	group := &cobra.Command{Use: "nodes", Short: "Add, list and remove devices"}
+	var labelled api.Labelled
+	list := &cobra.Command{
+		Use: "list", Short: "List the nodes",
+		RunE: func(c *cobra.Command, _ []string) error {
+			return ask(a, c, api.ListNodes, labelled, func(nodes []fleet.Node) {
+				cli.Table(nodes, "NAME\tSTATE\tLABELS\tCOMMANDS", "No nodes. `tendril nodes invite` adds one.", func(n fleet.Node) []any {
+					return []any{n.Name, n.State(), strings.Join(n.Labels, ","), strings.Join(n.Commands, " ")}
+				})
+			})
+		},
+	}
+	list.Flags().StringVar(&labelled.On, "on", "", "only nodes with all of these `LABELS`, separated by commas")
+
+	act := func(use, short, done string, e api.Endpoint[api.Named, api.None], complete cobra.CompletionFunc) *cobra.Command {
+		return &cobra.Command{
+			Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: complete,
+			RunE: func(c *cobra.Command, args []string) error {
+				return ask(a, c, e, api.Named{Node: args[0]}, func(api.None) { cli.Printf("%s %s.", done, args[0]) })
+			},
+		}
+	}
+	waiting := completeFrom(a, api.ListPending, func(n fleet.Node) string { return n.Name })
+	group.AddCommand(list, a.invite(),
+		&cobra.Command{
+			Use: "describe NODE", Short: "Show a node's devices and commands", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNode,
+			RunE: func(c *cobra.Command, args []string) error {
+				return ask(a, c, api.GetNode, api.Named{Node: args[0]}, describe)
+			},
+		},
+		&cobra.Command{
+			Use: "pending", Short: "List the nodes that wait for approval",
+			RunE: func(c *cobra.Command, _ []string) error {
+				return ask(a, c, api.ListPending, api.None{}, func(nodes []fleet.Node) {
+					cli.Table(nodes, "ID\tNAME\tJOINED", "No node is waiting.", func(n fleet.Node) []any { return []any{n.ID, n.Name, when(n.Joined)} })
+				})
+			},
+		},
+		act("approve ID", "Admit a pending node, by id or name", "Approved", api.ApproveNode, waiting),
+		act("reject ID", "Forget a pending node, by id or name", "Rejected", api.RejectNode, waiting),
+		act("revoke NODE", "Cut a node off at once and forget its key", "Revoked", api.RevokeNode, a.completeNode),
+	)
+	return group
+}
+
+func (a *app) invite() *cobra.Command {
+	var options api.InviteOptions
+	command := &cobra.Command{
+		Use: "invite", Short: "Print an invite that admits one node",
+		Example: "  tendril nodes invite\n  tendril-edge join INVITE --name greenhouse   # on the new node",
+		RunE: func(c *cobra.Command, _ []string) error {
+			return ask(a, c, api.Invite, options, func(i api.Invitation) {
+				cli.Printf("%s", i.Invite)
+				if cli.Interactive() {
+					cli.Notef("\nOn the new node, before %s: tendril-edge join INVITE --name NAME\nIt will look for this hub at %s.", when(i.Expires), strings.Join(i.Addresses, ", "))
+				}
+			})
+		},
+	}
+	command.Flags().TextVar(&options.Expires, "expires", nodeproto.Duration(fleet.DefaultInviteLife), "how long the invite lasts, as a `PERIOD` such as 10m or 7d")
+	command.Flags().BoolVar(&options.Hold, "hold", false, `make the node wait for "tendril nodes approve" after it joins`)
+	command.Flags().StringSliceVar(&options.Addresses, "address", nil, "the `HOST:PORT` at which the node reaches this hub, if not at the hub's own addresses")
+	return command
+}
+
+func when(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func describe(n fleet.Node) {
+	m := n.Manifest
+	cli.Printf("%s: %s (%s)", n.Name, n.State(), cmp.Or(n.Address, n.Reason, "not seen since the hub started"))
+	cli.Printf("%s on %s, key %s, labels: %s\n", m.Software, m.Platform, n.ID, strings.Join(n.Labels, ", "))
+	cli.Table(m.Devices, "DEVICE\tDRIVER\tREADINGS\tWRITABLE\tABOUT", "No devices.", func(d nodeproto.Device) []any {
+		var fields []string
+		for _, field := range d.Fields {
+			fields = append(fields, strings.TrimSpace(field.Name+" "+field.Unit))
+		}
+		return []any{d.ID, d.Driver, strings.Join(fields, ", "), d.Writable, d.About}
+	})
+	cli.Printf("")
+	cli.Table(m.Commands, "COMMAND\tDEFAULT TIER\tARGUMENTS\tDOES", "No commands.", func(o nodeproto.Offer) []any {
+		return []any{o.Name, o.Tier, o.Usage(), o.Summary}
+	})
+	if len(m.Rules) > 0 {
+		cli.Printf("")
+		cli.Table(m.Rules, "RULE FOR\tDEVICE\tARGV\tTIER", "", func(r nodeproto.Rule) []any {
+			return []any{r.Command, r.Device, strings.Join(r.Argv, " "), r.Tier}
+		})
+	}
+}

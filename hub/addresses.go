@@ -1,0 +1,49 @@
+package hub
+
+import (
+	"net"
+	"os"
+	"strconv"
+)
+
+// maxAddresses keeps an invite short on a machine with many interfaces.
+const maxAddresses = 6
+
+// reachableAt lists where nodes may find a listener. Loopback comes first, since
+// on any other machine it fails at once; the host's name comes last, and is what
+// still works after its address has changed.
+func reachableAt(listener net.Addr) []string {
+	bound := listener.(*net.TCPAddr)
+	if !bound.IP.IsUnspecified() {
+		return []string{bound.String()}
+	}
+	var v4, v6 []string
+	interfaces, _ := net.InterfaceAddrs()
+	for _, address := range interfaces {
+		switch network, ok := address.(*net.IPNet); {
+		case !ok || !network.IP.IsGlobalUnicast():
+		case network.IP.To4() != nil:
+			v4 = append(v4, network.IP.String())
+		default:
+			v6 = append(v6, network.IP.String())
+		}
+	}
+	hosts := append(append([]string{"127.0.0.1"}, v4...), v6...)
+	hosts = hosts[:min(len(hosts), maxAddresses-1)]
+	if name, err := os.Hostname(); err == nil {
+		hosts = append(hosts, name)
+	}
+	for i, host := range hosts {
+		hosts[i] = net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	}
+	return hosts
+}
+
+// localURL is where a client on this machine finds an HTTP listener.
+func localURL(listener net.Addr) string {
+	bound := *listener.(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + bound.String()
+}

@@ -1,0 +1,121 @@
+// Package api is the hub's HTTP interface. Each file declares a group of
+// endpoints and serves them.
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	"tendril/hub/access"
+	"tendril/hub/api/completions"
+	"tendril/hub/approvals"
+	"tendril/hub/audit"
+	"tendril/hub/calls"
+	"tendril/hub/chat"
+	"tendril/hub/fleet"
+	"tendril/hub/httpx"
+	"tendril/hub/outgoing"
+	"tendril/internal/blob"
+	"tendril/internal/keys"
+	"tendril/nodeproto"
+)
+
+// Options are the parts of the hub that the API exposes.
+type Options struct {
+	// Token is the operator's bearer token.
+	Token string
+	// Pin and Addresses go into invites.
+	Pin       keys.Fingerprint
+	Addresses func() []string
+
+	Fleet     *fleet.Fleet
+	Calls     *calls.Service
+	Approvals *approvals.Board
+	Chat      *chat.Service
+	Outgoing  *outgoing.Queue
+	Audit     *audit.Log
+	Blobs     *blob.Store
+}
+
+// Server is an [http.Handler].
+type Server struct {
+	Options
+	*http.ServeMux
+	operations []operation
+}
+
+// Endpoints about the hub as a whole.
+var (
+	GetStatus      = Endpoint[None, chat.Overview]{"GET /api/v1/status", "Sum up the hub"}
+	ListAudit      = Endpoint[Latest, []audit.Entry]{"GET /api/v1/audit", "List the latest commands and decisions, oldest first"}
+	ListDeliveries = Endpoint[None, []outgoing.Delivery]{"GET /api/v1/deliveries", "List the outgoing messages that have not been delivered"}
+)
+
+// Latest asks for the end of a list.
+type Latest struct {
+	Limit int `json:"limit" jsonschema:"how many, from 1 to 10000"`
+}
+
+// New returns the API.
+func New(opts Options) *Server {
+	s := &Server{Options: opts, ServeMux: http.NewServeMux()}
+	s.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_ = httpx.Write(w, http.StatusOK, map[string]bool{"ok": true})
+	})
+	s.guard("/", func(_ http.ResponseWriter, r *http.Request, _ access.Caller) error {
+		return nodeproto.Refuse(nodeproto.CodeNotFound, "there is no %s %.200s; /api/v1/openapi.json lists what there is", r.Method, r.URL.Path)
+	})
+	s.guard("GET /api/v1/openapi.json", s.describe)
+	openAI := completions.Server{Chat: s.Chat, Blobs: s.Blobs}
+	s.guard("POST /v1/chat/completions", openAI.Complete)
+	s.guard("GET /v1/models", openAI.Models)
+
+	serve(s, GetStatus, func(context.Context, access.Caller, None) (chat.Overview, error) { return s.Chat.Overview(), nil })
+	serve(s, ListDeliveries, func(context.Context, access.Caller, None) ([]outgoing.Delivery, error) { return s.Outgoing.List() })
+	serve(s, ListAudit, func(_ context.Context, _ access.Caller, in Latest) ([]audit.Entry, error) {
+		if in.Limit < 1 || in.Limit > 10_000 {
+			return nil, nodeproto.Refuse(nodeproto.CodeBadArgs, "the limit must be from 1 to 10000")
+		}
+		return s.Audit.Recent(in.Limit)
+	})
+	s.serveNodes()
+	s.serveCalls()
+	s.serveApprovals()
+	s.serveMessages()
+	return s
+}
+
+// route serves an operation and lists it in the OpenAPI document.
+func (s *Server) route(op operation, handler httpx.Handler) {
+	s.operations = append(s.operations, op)
+	s.guard(op.pattern, handler)
+}
+
+// guard serves pattern to authenticated callers only.
+func (s *Server) guard(pattern string, handler httpx.Handler) {
+	s.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		caller, err := s.authenticate(r)
+		if err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		} else {
+			err = handler(w, r, caller)
+		}
+		if err != nil {
+			httpx.Fail(w, err)
+		}
+	})
+}
+
+func (s *Server) authenticate(r *http.Request) (access.Caller, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.Token))
+	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+		return access.Caller{}, nodeproto.Refuse(nodeproto.CodeUnauthorized, `the token is missing or wrong: send "Authorization: Bearer TOKEN" with the content of the hub's token file`)
+	}
+	return access.Operator, nil
+}

@@ -1,0 +1,150 @@
+// Package calls is the one way from anything in the hub to a device. It checks
+// the arguments, applies the tier table, gets the approval, and records it all.
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"tendril/hub/access"
+	"tendril/hub/approvals"
+	"tendril/hub/audit"
+	"tendril/hub/fleet"
+	"tendril/nodeproto"
+	"tendril/nodeproto/guard"
+)
+
+// fanOut is how many nodes one request calls at a time.
+const fanOut = 256
+
+// Service is safe for concurrent use.
+type Service struct {
+	Fleet     *fleet.Fleet
+	Approvals *approvals.Board
+	Audit     *audit.Log
+}
+
+// Request is a wish to run a command.
+type Request struct {
+	Caller  access.Caller
+	Session string
+	Node    string
+	Command string
+	Args    nodeproto.Args
+	// Confirmed is a person's second yes to their own high-tier call.
+	Confirmed bool
+	// Note is shown to whoever is asked for approval. It must not be a model's words.
+	Note string
+	// Asking, if set, hears that the call now waits for approval.
+	Asking func(approvals.Request)
+	// Intend, if set, runs just before a changing command is sent. An error stops it.
+	Intend func() error
+}
+
+// Result is a call's end, in the form that every interface shows.
+type Result struct {
+	Node  string           `json:"node"`
+	OK    bool             `json:"ok"`
+	Data  json.RawMessage  `json:"data"`
+	Media *nodeproto.Blob  `json:"media,omitempty"`
+	Error *nodeproto.Error `json:"error"`
+}
+
+// Err is the result's error, as an interface that is nil on success.
+func (r Result) Err() error {
+	if r.Error == nil {
+		return nil
+	}
+	return r.Error
+}
+
+// Run makes one call.
+func (s *Service) Run(ctx context.Context, req Request) Result {
+	record := audit.Entry{
+		Action: "call", ID: approvals.NewID(), By: req.Caller.Name, Origin: req.Caller.Origin,
+		Session: req.Session, Node: req.Node, Command: req.Command,
+	}
+	order, err := s.clear(ctx, req, &record)
+	if err == nil && order.Action.Changes && req.Intend != nil {
+		err = req.Intend()
+	}
+	var answer fleet.Answer
+	if err != nil {
+		refusal := nodeproto.AsError(err)
+		refusal.Outcome, err = nodeproto.NotRun, refusal
+	} else {
+		if order.Action.Changes {
+			// If the hub dies now, this line shows what may have happened.
+			sending := record
+			sending.Action = "call.send"
+			s.Audit.Record(sending)
+		}
+		answer, err = s.Fleet.Call(ctx, order)
+	}
+	record.Error = nodeproto.AsError(err)
+	s.Audit.Record(record)
+	return Result{Node: req.Node, OK: err == nil, Data: answer.Data, Media: answer.Media, Error: record.Error}
+}
+
+// RunOn makes the same call on every node that has all of labels.
+func (s *Service) RunOn(ctx context.Context, labels []string, req Request) ([]Result, error) {
+	nodes, err := s.Fleet.Select(labels)
+	results := make([]Result, len(nodes))
+	slots := make(chan struct{}, fanOut)
+	var wg sync.WaitGroup
+	for i, node := range nodes {
+		slots <- struct{}{}
+		one := req
+		one.Node = node.Name
+		wg.Go(func() {
+			results[i] = s.Run(ctx, one)
+			<-slots
+		})
+	}
+	wg.Wait()
+	return results, err
+}
+
+// clear returns once req may be sent, and notes in record what it learnt.
+func (s *Service) clear(ctx context.Context, req Request, record *audit.Entry) (fleet.Order, error) {
+	node, err := s.Fleet.Reachable(req.Node)
+	if err != nil {
+		return fleet.Order{}, err
+	}
+	action, err := node.Manifest.Resolve(req.Command, req.Args)
+	if err != nil {
+		return fleet.Order{}, err
+	}
+	tier := guard.Match(node.Manifest.Rules, action).Tier
+	record.Args, record.Tier = action.Raw, tier
+	order := fleet.Order{Node: node.Name, Action: action, Origin: req.Caller.Origin, Tier: tier}
+
+	need, err := guard.Decide(action.Name, tier, req.Caller.Origin)
+	switch {
+	case err != nil:
+		return order, err
+	case node.Halted && action.Changes:
+		return order, nodeproto.ErrHalted
+	case need == guard.Confirmation && !req.Confirmed:
+		return order, nodeproto.Refuse(nodeproto.CodeNeedsConfirm, "%s %s on %s is high tier and needs confirmation: repeat it with --yes", action.Name, action.Raw, node.Name)
+	case need == guard.Approval || need == guard.DoubleApproval:
+		request := approvals.Request{
+			ID: record.ID, Node: node.Name, Command: action.Name, Device: action.Device, Args: action.Raw, Tier: tier,
+			By: req.Caller.Name, Session: req.Session, Note: req.Note, Lasting: action.Lasting, YesesNeeded: 1,
+		}
+		if need == guard.DoubleApproval {
+			request.YesesNeeded = 2
+		}
+		by, err := s.Approvals.Ask(ctx, request, func(r approvals.Request) {
+			if req.Asking != nil {
+				req.Asking(r)
+			}
+		})
+		if err == nil {
+			record.Detail = "approved by " + by
+		}
+		return order, err
+	}
+	return order, nil
+}

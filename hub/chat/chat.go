@@ -1,0 +1,101 @@
+// Package chat is where every entry point hands in a message. It answers slash
+// commands itself, and queues the rest for the agents.
+package chat
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"tendril/hub/agent"
+	"tendril/hub/calls"
+	"tendril/hub/inbox"
+	"tendril/hub/outgoing"
+	"tendril/hub/sessions"
+	"tendril/hub/turn"
+	"tendril/internal/store"
+	"tendril/nodeproto"
+)
+
+// Limits on one message.
+const (
+	MaxText   = 256 << 10
+	MaxImages = 8
+	maxName   = 256
+)
+
+// Options are what a [Service] is made from.
+type Options struct {
+	Store    *store.DB
+	Agents   agent.Roster
+	Sessions *sessions.Store
+	Calls    *calls.Service
+	Outgoing *outgoing.Queue
+	Log      *slog.Logger
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	Options
+	Inbox *inbox.Inbox
+
+	// direct holds the slash commands that are running, so a stop can reach them.
+	direct sync.Map // from *context.CancelCauseFunc to turn.Session
+}
+
+// New returns a service whose inbox has not been resumed yet.
+func New(opts Options) *Service {
+	s := &Service{Options: opts}
+	s.Inbox = inbox.New(opts.Store, s.work, opts.Log)
+	return s
+}
+
+// Prepare checks a message, and fills in its agent, session and id if they are empty.
+func (s *Service) Prepare(message turn.Message) (turn.Message, error) {
+	a, err := s.Agents.Find(message.Session.Agent)
+	if err != nil {
+		return message, err
+	}
+	message.ID = cmp.Or(message.ID, strings.ToLower(rand.Text()))
+	message.Session = turn.Session{Agent: a.ID, Name: cmp.Or(message.Session.Name, "main")}
+	return message, s.check(message)
+}
+
+// Send prepares a message and takes it. ctx matters only to a slash command,
+// which is over by the time Send returns.
+func (s *Service) Send(ctx context.Context, message turn.Message) (*inbox.Ticket, error) {
+	message, err := s.Prepare(message)
+	if err != nil {
+		return nil, err
+	}
+	if name, rest, ok := slash(message); ok && !isReset(name, rest) {
+		return inbox.Finished(s.command(ctx, message, name, rest)), nil
+	}
+	return s.Inbox.Submit(message)
+}
+
+func (s *Service) check(message turn.Message) error {
+	size := len(message.Text) + len(message.Instructions)
+	for _, remark := range message.Earlier {
+		size += len(remark.Text)
+	}
+	switch {
+	case strings.TrimSpace(message.Text) == "" && len(message.Images) == 0:
+		return nodeproto.Refuse(nodeproto.CodeBadRequest, "the message is empty")
+	case size > MaxText:
+		return nodeproto.Refuse(nodeproto.CodeTooLarge, "the message is %d bytes; the limit is %d", size, MaxText)
+	case len(message.Images) > MaxImages:
+		return nodeproto.Refuse(nodeproto.CodeTooLarge, "the message has %d pictures; the limit is %d", len(message.Images), MaxImages)
+	case len(message.Session.Name) > maxName:
+		return nodeproto.Refuse(nodeproto.CodeTooLarge, "a session's name may be %d bytes at most", maxName)
+	}
+	if message.Deliver != "" {
+		if _, _, err := s.Outgoing.Address(message.Deliver); err != nil {
+			return err
+		}
+	}
+	return nodeproto.CheckName("the message's id", message.ID)
+}

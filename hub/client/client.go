@@ -1,0 +1,177 @@
+// Package client calls a hub's HTTP API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tendril/hub/api"
+	"tendril/hub/httpx"
+	"tendril/nodeproto"
+)
+
+// The files in a hub's home by which a client finds it.
+const (
+	TokenFile = "token"
+	// URLFile exists while the hub runs.
+	URLFile = "url"
+)
+
+// Client is safe for concurrent use.
+type Client struct {
+	// Home is where to look for whichever of URL and Token is empty. It is read
+	// for each request, so a hub that restarts on another port is found again.
+	Home       string
+	URL, Token string
+}
+
+var transport = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64}}
+
+func (c Client) locate() (base, token string, err error) {
+	fromHome := func(name string) (string, error) {
+		text, err := os.ReadFile(filepath.Join(c.Home, name))
+		return strings.TrimSpace(string(text)), err
+	}
+	if base, token = c.URL, c.Token; base == "" {
+		if base, err = fromHome(URLFile); err != nil {
+			return "", "", nodeproto.Refuse(nodeproto.CodeOffline, "no hub is running in %s: start one with `tendril hub`, or name one with --hub URL", c.Home)
+		}
+	} else if token == "" {
+		// This machine's token is not for whichever server a URL names.
+		if own, _ := fromHome(URLFile); own != strings.TrimSuffix(base, "/") {
+			return "", "", nodeproto.Refuse(nodeproto.CodeUnauthorized, "set TENDRIL_TOKEN to the content of that hub's token file")
+		}
+	}
+	if token == "" {
+		token, err = fromHome(TokenFile)
+	}
+	return strings.TrimSuffix(base, "/"), token, err
+}
+
+// send returns the response to a request that the hub took, and any other as an error.
+func (c Client) send(ctx context.Context, method, path, mediaType string, body io.Reader) (*http.Response, error) {
+	base, token, err := c.locate()
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", mediaType)
+	response, err := transport.Do(request)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return nil, nodeproto.Refuse(nodeproto.CodeOffline, "cannot reach the hub at %s: %v. Is `tendril hub` running?", base, op.Err)
+	} else if err != nil {
+		return nil, lost(ctx, errors.Unwrap(err))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
+	defer response.Body.Close()
+	var failure httpx.Failure
+	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
+		return nil, nodeproto.Lose(nodeproto.CodeFailed, "%s answered %s, and not as a hub does", base, response.Status)
+	}
+	return nil, failure.Error
+}
+
+func lost(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nodeproto.Lose(nodeproto.CodeCancelled, "interrupted before the hub answered")
+	}
+	return nodeproto.Lose(nodeproto.CodeOffline, "the connection to the hub was lost: %v", err)
+}
+
+func decode[Out any](ctx context.Context, response *http.Response, err error) (out Out, _ error) {
+	if err != nil {
+		return out, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return out, lost(ctx, err)
+	}
+	return out, json.Unmarshal(body, &out)
+}
+
+// request lays in out as [api.Endpoint] describes.
+func (c Client) request(ctx context.Context, pattern string, in any) (*http.Response, error) {
+	raw, err := json.Marshal(in)
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(raw, &fields); err != nil {
+		return nil, err
+	}
+	take := func(name string) string {
+		text := string(fields[name])
+		_ = json.Unmarshal(fields[name], &text) // a string loses its quotes; the rest stay JSON
+		delete(fields, name)
+		return text
+	}
+	method, path, _ := strings.Cut(pattern, " ")
+	path = api.PathParam.ReplaceAllStringFunc(path, func(param string) string { return segment(take(strings.Trim(param, "{}"))) })
+	if method == http.MethodPost {
+		raw, _ = json.Marshal(fields)
+		return c.send(ctx, method, path, "application/json", bytes.NewReader(raw))
+	}
+	query := url.Values{}
+	for name := range fields {
+		query.Set(name, take(name))
+	}
+	return c.send(ctx, method, path+"?"+query.Encode(), "", nil)
+}
+
+// segment keeps text one segment of a path, even if it is empty or "..".
+func segment(text string) string {
+	if text == "" {
+		return "%20"
+	}
+	return strings.ReplaceAll(url.PathEscape(text), ".", "%2E")
+}
+
+// Do calls an endpoint.
+func Do[In, Out any](ctx context.Context, c Client, e api.Endpoint[In, Out], in In) (Out, error) {
+	response, err := c.request(ctx, e.Pattern, in) //nolint:bodyclose // decode closes it
+	return decode[Out](ctx, response, err)
+}
+
+// Follow calls a feed, and passes on each item until the feed ends or see fails.
+func Follow[In, Out any](ctx context.Context, c Client, e api.Feed[In, Out], in In, see func(Out) error) error {
+	response, err := c.request(ctx, e.Pattern, in)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	for lines := json.NewDecoder(response.Body); ; {
+		var line json.RawMessage
+		if err := lines.Decode(&line); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return lost(ctx, err)
+		}
+		var item Out
+		var failure httpx.Failure
+		if bytes.HasPrefix(line, []byte(`{"ok":false`)) && json.Unmarshal(line, &failure) == nil && failure.Error != nil {
+			return failure.Error
+		} else if err := json.Unmarshal(line, &item); err != nil {
+			return fmt.Errorf("the hub sent something unexpected: %w", err)
+		}
+		if err := see(item); err != nil {
+			return err
+		}
+	}
+}

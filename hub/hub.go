@@ -1,0 +1,201 @@
+// Package hub puts the hub's parts together and runs them.
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"tendril/hub/agent"
+	"tendril/hub/api"
+	"tendril/hub/approvals"
+	"tendril/hub/audit"
+	"tendril/hub/broker"
+	"tendril/hub/calls"
+	"tendril/hub/chat"
+	"tendril/hub/client"
+	"tendril/hub/fleet"
+	"tendril/hub/outgoing"
+	"tendril/hub/sessions"
+	"tendril/hub/tools/nodes"
+	"tendril/internal/blob"
+	"tendril/internal/keys"
+	"tendril/internal/store"
+)
+
+const (
+	// mediaLimit is the most disk that pictures and other files take.
+	mediaLimit = 4 << 30
+	sweepEvery = time.Hour
+)
+
+// hub is the parts, as they are built.
+type hub struct {
+	api.Options
+	home     string
+	log      *slog.Logger
+	settings settings
+	secrets  secrets
+	db       *store.DB
+	// closers run last to first, so each part stops before what it stands on.
+	closers []func()
+}
+
+// Run runs the hub that lives in home until ctx ends.
+func Run(ctx context.Context, home string, log *slog.Logger) error {
+	h := &hub{home: home, log: log}
+	defer func() {
+		for i := len(h.closers) - 1; i >= 0; i-- {
+			h.closers[i]()
+		}
+	}()
+	for _, step := range []func() error{h.openHome, h.buildFleet, h.buildChat} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return h.serve(ctx)
+}
+
+func (h *hub) onClose(closer func()) { h.closers = append(h.closers, closer) }
+
+func (h *hub) openHome() (err error) {
+	if h.settings, err = loadSettings(h.home); err != nil {
+		return err
+	}
+	// The store comes first, because its lock keeps a second hub out of this home.
+	if h.db, err = store.Open(filepath.Join(h.home, "store"), store.Large); err != nil {
+		return err
+	}
+	h.onClose(func() {
+		if err := h.db.Close(); err != nil {
+			h.log.Error("cannot close the store", "error", err)
+		}
+	})
+	if h.secrets, err = loadSecrets(h.home); err != nil {
+		return err
+	}
+	h.Token, h.Pin = h.secrets.token, keys.Of(h.secrets.tlsKey)
+	h.Blobs = blob.New(filepath.Join(h.home, "files"), mediaLimit)
+	h.Audit = audit.New(filepath.Join(h.home, "audit"), h.log)
+	h.onClose(func() { _ = h.Audit.Close() })
+	return os.MkdirAll(filepath.Join(h.home, "workspace"), 0o700)
+}
+
+func (h *hub) buildFleet() (err error) {
+	h.Fleet, err = fleet.Open(fleet.Options{Store: h.db, Blobs: h.Blobs, Audit: h.Audit, Log: h.log, GrantKey: h.secrets.grantKey})
+	h.Approvals = approvals.New(h.db, h.Audit)
+	h.Calls = &calls.Service{Fleet: h.Fleet, Approvals: h.Approvals, Audit: h.Audit}
+	return err
+}
+
+func (h *hub) buildChat() error {
+	senders, err := openChannels(h.settings.Channels, h.Blobs)
+	if err != nil {
+		return err
+	}
+	roster, err := agent.NewRoster(h.settings.Agents, agent.Kit{
+		Providers: h.settings.Providers, Tools: nodes.Tools(h.Calls), Blobs: h.Blobs, Log: h.log,
+	})
+	if err != nil {
+		return err
+	}
+	if h.Outgoing, err = outgoing.Open(h.db, senders, h.log); err != nil {
+		return err
+	}
+	h.onClose(h.Outgoing.Close)
+	h.Chat = chat.New(chat.Options{
+		Store: h.db, Agents: roster, Sessions: sessions.New(filepath.Join(h.home, "agents")), Calls: h.Calls, Outgoing: h.Outgoing, Log: h.log,
+	})
+	return nil
+}
+
+// background runs work until the hub closes.
+func (h *hub) background(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	h.onClose(func() {
+		stop()
+		running.Wait()
+	})
+}
+
+func (h *hub) listen(key, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with listen.%s in %s", err, key, filepath.Join(h.home, ConfigFile))
+	}
+	h.onClose(func() { _ = listener.Close() })
+	return listener, nil
+}
+
+func (h *hub) serve(ctx context.Context) error {
+	devicePort, err := h.listen("nodes", h.settings.Listen.Nodes)
+	if err != nil {
+		return err
+	}
+	httpPort, err := h.listen("http", h.settings.Listen.HTTP)
+	if err != nil {
+		return err
+	}
+	h.Addresses = func() []string {
+		if len(h.settings.Advertise) > 0 {
+			return h.settings.Advertise
+		}
+		return reachableAt(devicePort.Addr())
+	}
+	devices, err := broker.New(h.Fleet, h.secrets.tlsKey, h.log)
+	if err != nil {
+		return err
+	}
+	h.background(func(ctx context.Context) { devices.Serve(ctx, devicePort) })
+	h.background(h.sweep)
+
+	server := &http.Server{
+		Handler: api.New(h.Options), ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	h.onClose(func() { _ = server.Close() })
+	// Turns stop before the server does, or losing its client could end one for good.
+	h.onClose(h.Chat.Inbox.Close)
+	if err := h.Chat.Inbox.Resume(); err != nil {
+		return err
+	}
+	url, urlFile := localURL(httpPort.Addr()), filepath.Join(h.home, client.URLFile)
+	if err := os.WriteFile(urlFile, []byte(url+"\n"), 0o600); err != nil {
+		return err
+	}
+	defer os.Remove(urlFile)
+
+	h.log.Info("hub ready", "url", url, "nodes", devicePort.Addr().String(), "home", h.home)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(httpPort) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// sweep removes what has expired, soon after the start and then now and again.
+func (h *hub) sweep(ctx context.Context) {
+	for pause := time.Minute; ; pause = sweepEvery {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		if err := errors.Join(h.Fleet.Sweep(), h.Approvals.Sweep(), h.Chat.Inbox.Sweep(), h.Outgoing.Sweep()); err != nil {
+			h.log.Warn("cannot tidy the store", "error", err)
+		}
+	}
+}

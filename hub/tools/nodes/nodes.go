@@ -1,0 +1,102 @@
+// Package nodes gives a model its hands: two tools, however large the fleet.
+package nodes
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"tendril/hub/calls"
+	"tendril/hub/fleet"
+	"tendril/hub/tools"
+	"tendril/nodeproto"
+)
+
+// reconnectWithin is how long a turn that resumes after a restart of the hub
+// gives its node to come back.
+const reconnectWithin = 10 * time.Second
+
+type lookArgs struct {
+	Action string `json:"action,omitempty" jsonschema:"list or describe"`
+	Node   string `json:"node,omitempty" jsonschema:"the node to describe"`
+	Search string `json:"search,omitempty" jsonschema:"list only nodes or devices with this word"`
+}
+
+type callArgs struct {
+	Node    string         `json:"node" jsonschema:"the node's name"`
+	Command string         `json:"command" jsonschema:"such as camera.snap, sensor.read or output.set"`
+	Args    nodeproto.Args `json:"args,omitempty" jsonschema:"such as {\"device\":\"fan\",\"value\":1}"`
+}
+
+// Tools returns nodes and node_call.
+func Tools(service *calls.Service) []tools.Tool {
+	return []tools.Tool{
+		tools.New("nodes", "List the nodes with their devices, or describe one node's commands. Use it before node_call.",
+			func(_ context.Context, args lookArgs, call tools.Call) (tools.Result, error) {
+				return look(service.Fleet, args, call.Room)
+			}),
+		tools.New("node_call", "Run a command on a node: take a picture, read a sensor or set an output.",
+			func(ctx context.Context, args callArgs, call tools.Call) (tools.Result, error) {
+				return run(ctx, service, args, call)
+			}),
+	}
+}
+
+func look(nodes *fleet.Fleet, args lookArgs, room int) (tools.Result, error) {
+	switch {
+	case args.Action != "" && args.Action != "list" && args.Action != "describe":
+		return tools.Result{}, nodeproto.Refuse(nodeproto.CodeBadArgs, "the action must be list or describe; run commands with node_call")
+	case args.Node == "" || args.Action == "list":
+		return tools.Result{Text: list(nodes.List(), args.Search, room)}, nil
+	}
+	node, err := nodes.Get(args.Node)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	return tools.Result{Text: describe(node)}, nil
+}
+
+func run(ctx context.Context, service *calls.Service, args callArgs, call tools.Call) (tools.Result, error) {
+	if call.Resumed {
+		waiting, cancel := context.WithTimeout(ctx, reconnectWithin)
+		service.Fleet.AwaitOnline(waiting, args.Node)
+		cancel()
+	}
+	result := service.Run(ctx, call.Request(args.Node, args.Command, args.Args))
+	if result.Error != nil && result.Error.Code == nodeproto.CodeUnknownNode {
+		// Small models guess names. Showing the fleet saves them a step.
+		return tools.Result{}, fmt.Errorf("%w\n%s", result.Error, list(service.Fleet.List(), "", call.Room/2))
+	} else if result.Error != nil {
+		return tools.Result{}, result.Error
+	}
+	answer := tools.Result{Text: "ok " + string(result.Data)}
+	if result.Media != nil {
+		answer.Media = append(answer.Media, *result.Media)
+	}
+	return answer, nil
+}
+
+// list writes as many nodes as fit in room, and says how many did not.
+func list(nodes []fleet.Node, search string, room int) string {
+	var text strings.Builder
+	omitted := 0
+	for _, node := range nodes {
+		switch entry := summarise(node); {
+		case !strings.Contains(strings.ToLower(entry), strings.ToLower(search)):
+		case omitted > 0 || text.Len() > 0 && text.Len()+len(entry) > room-100:
+			omitted++
+		default:
+			text.WriteString(entry)
+		}
+	}
+	switch {
+	case len(nodes) == 0:
+		return "No nodes have joined yet."
+	case text.Len() == 0:
+		return fmt.Sprintf("None of the %d nodes matches %q.", len(nodes), search)
+	case omitted > 0:
+		fmt.Fprintf(&text, "%d more nodes are not shown: narrow the list with search.\n", omitted)
+	}
+	return text.String()
+}

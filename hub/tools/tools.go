@@ -1,0 +1,66 @@
+// Package tools is the seam between an agent and what it can do. Each group of
+// tools is a subpackage.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+
+	"tendril/hub/access"
+	"tendril/hub/approvals"
+	"tendril/hub/calls"
+	"tendril/hub/turn"
+	"tendril/nodeproto"
+)
+
+// Tool is one function that a model may call.
+type Tool struct {
+	// Spec gives the name, the summary and the arguments that the model sees.
+	Spec *nodeproto.Spec
+	// Run returns promptly once ctx ends. The model is shown any error.
+	Run func(ctx context.Context, call Call) (Result, error)
+}
+
+// Call is one use of a tool.
+type Call struct {
+	// Args have been checked against the spec.
+	Args    json.RawMessage
+	Caller  access.Caller
+	Session turn.Session
+	// Resumed is true in a turn that was cut short by a restart.
+	Resumed bool
+	// Room is how many bytes of text the model can take. More is cut off.
+	Room int
+	// Emit tells whoever is waiting on the turn.
+	Emit func(turn.Event)
+	// Intend must be called, and succeed, before the tool changes anything. After
+	// a crash, a call that got this far is not run again.
+	Intend func() error
+}
+
+// Request is how the call asks for a command on a node.
+func (c Call) Request(node, command string, args nodeproto.Args) calls.Request {
+	return calls.Request{
+		Caller: c.Caller, Session: c.Session.String(), Node: node, Command: command, Args: args, Intend: c.Intend,
+		Asking: func(r approvals.Request) { c.Emit(turn.Event{Approval: &r}) },
+	}
+}
+
+// Result is what a tool produced.
+type Result struct {
+	Text string
+	// Media stay files. Those that are pictures reach the model as pictures.
+	Media []nodeproto.Blob
+}
+
+// New makes a tool whose arguments are the struct A.
+func New[A any](name, summary string, run func(context.Context, A, Call) (Result, error)) Tool {
+	spec := nodeproto.Declare[A](&nodeproto.Spec{Name: name, Summary: summary})
+	return Tool{Spec: spec, Run: func(ctx context.Context, call Call) (Result, error) {
+		var args A
+		if err := json.Unmarshal(call.Args, &args); err != nil {
+			return Result{}, nodeproto.Refuse(nodeproto.CodeBadArgs, "%s: %v", name, err)
+		}
+		return run(ctx, args, call)
+	}}
+}
