@@ -10,8 +10,11 @@ ln -sf "$PEERS/ollama/bin/ollama" "$PEERS/bin/ollama"
 modelfile() {
 	cat <<'EOF'
 FROM ./weights
-PARAMETER temperature 0
+# Greedy even through /v1, which overrides the temperature.
+PARAMETER top_k 1
 PARAMETER num_predict 96
+# Several threads spin waiting for each other when the cores are shared with other tests.
+PARAMETER num_thread 1
 PARAMETER stop <|im_end|>
 TEMPLATE """<|im_start|>system
 {{ or .System "Answer briefly." }}
@@ -19,7 +22,7 @@ TEMPLATE """<|im_start|>system
 
 These tools are on offer:
 {{- range .Tools }}
-{{ .Function }}
+{{ json .Function }}
 {{- end }}
 To use one, write only this:
 <tool_call>{"name": "TOOL", "arguments": {}}</tool_call>

@@ -4,6 +4,9 @@ import "strings"
 
 const thinkOpen, thinkClose = "<think>", "</think>"
 
+// maxIndent is how many spaces may come before the opening tag.
+const maxIndent = 64
+
 // preface drops the thinking that opens a reply, for servers that leave it in the text.
 type preface struct {
 	thinking bool
@@ -31,7 +34,7 @@ func (p *preface) skip(text string) string {
 		p.thinking = true
 		return p.skip(thought)
 	}
-	if strings.HasPrefix(thinkOpen, start) {
+	if strings.HasPrefix(thinkOpen, start) && len(text) < maxIndent {
 		p.held = text
 		return ""
 	}

@@ -19,6 +19,12 @@ import (
 // DefaultURL is for a provider that names none.
 const DefaultURL = "http://127.0.0.1:11434"
 
+// emptyReplyTokens is the most that a model spends on saying nothing.
+const emptyReplyTokens = 8
+
+// errDiscarded would otherwise pass for a model that chose to stay silent.
+var errDiscarded = errors.New("the model wrote a tool call that was malformed or named no offered tool, and Ollama discarded it")
+
 // server is one Ollama.
 type server struct {
 	endpoint *endpoint.Endpoint
@@ -96,6 +102,7 @@ func (c *client) generate(ctx context.Context, req llm.Request, window int, draf
 		return err
 	}
 	defer resp.Body.Close()
+	heard := false
 	for line, err := range endpoint.Lines(resp.Body) {
 		if err != nil {
 			return err
@@ -112,6 +119,10 @@ func (c *client) generate(ctx context.Context, req llm.Request, window int, draf
 		}
 		if part.Message.Thinking != "" {
 			progress.thinking()
+		}
+		heard = heard || part.Message.Content != "" || part.Message.Thinking != "" || len(part.Message.ToolCalls) > 0
+		if !heard && len(req.Tools) > 0 && part.EvalCount > emptyReplyTokens {
+			return errDiscarded
 		}
 		if err := decode(part.ChatResponse, draft); err != nil || part.Done {
 			return err

@@ -86,7 +86,9 @@ func judgeJSON(text []byte, tools []llm.Tool) verdict {
 		case "name":
 			err = decoder.Decode(&name)
 		case "arguments", "parameters":
-			args = bytes.TrimLeft(text[decoder.InputOffset():], space+":")
+			if value, ok := bytes.CutPrefix(bytes.TrimLeft(text[decoder.InputOffset():], space), []byte(":")); ok {
+				args = bytes.TrimLeft(value, space)
+			}
 			err = skip()
 		case "type", "id":
 			err = skip()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"tendril/internal/llm"
+	"tendril/internal/llm/chat"
 )
 
 const (
@@ -37,9 +38,12 @@ type sieve struct {
 // write takes the next piece of text and returns what may be shown now.
 func (s *sieve) write(text string) string {
 	s.pending = append(s.pending, text...)
-	for !s.waiting && len(s.pending) > 0 && s.step(false) {
+	for !s.waiting && len(s.pending) > 0 {
+		if !s.step(false) {
+			break
+		}
 	}
-	if s.sent == 0 && len(bytes.TrimLeft(s.prose, space)) == 0 {
+	if s.sent == 0 && len(s.prose) < maxDoubt && len(bytes.TrimLeft(s.prose, space)) == 0 {
 		return "" // may be only the lead-in to a call
 	}
 	return s.unsent()
@@ -47,7 +51,7 @@ func (s *sieve) write(text string) string {
 
 // close settles what was held back, and returns the rest of the prose.
 func (s *sieve) close() string {
-	for len(s.pending) > 0 {
+	for len(s.pending) > 0 && len(s.calls) <= chat.MaxCalls {
 		s.step(true)
 	}
 	if len(s.calls) > 0 {
@@ -117,7 +121,12 @@ func (s *sieve) takeCalls(lead opening) {
 	}
 	s.calls = append(s.calls, parse(text[:end])...)
 	s.pending = bytes.TrimLeft(text[end:], space+"}],;")
-	s.drop(tagClose)
+	if debris, _, closed := bytes.Cut(s.pending, []byte(tagClose)); closed && lead.tagged && !bytes.Contains(debris, []byte("{")) {
+		s.pending = s.pending[len(debris):]
+	}
+	for bytes.HasPrefix(s.pending, []byte(tagClose)) {
+		s.drop(tagClose)
+	}
 	s.fenced = s.fenced && !s.drop(fence)
 }
 

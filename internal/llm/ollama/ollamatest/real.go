@@ -1,6 +1,5 @@
 //go:build real
 
-// Package ollamatest runs a real Ollama for tests.
 package ollamatest
 
 import (
