@@ -2,28 +2,19 @@ package hub
 
 import (
 	"errors"
-	"maps"
 	"net"
 	"path/filepath"
 	"slices"
 
 	"tendril/hub/api"
-	"tendril/hub/channels"
-	"tendril/hub/channels/webhook"
-	"tendril/internal/blob"
 	"tendril/internal/config"
 	"tendril/internal/llm"
 	"tendril/internal/llm/providers"
-	"tendril/internal/suggest"
 	"tendril/nodeproto"
 )
 
 // ConfigFile is the hub's config, in its home. It need not exist.
 const ConfigFile = "tendril.yaml"
-
-var channelTypes = map[string]channels.Opener{
-	"webhook": webhook.Open,
-}
 
 // settings are the top level of the config. Each section is decoded by its owner.
 type settings struct {
@@ -36,6 +27,11 @@ type settings struct {
 	Providers []llm.Provider   `json:"providers"`
 	Agents    []config.Section `json:"agents"`
 	Channels  []config.Section `json:"channels"`
+	History   config.Section   `json:"history"`
+	Rules     []config.Section `json:"rules"`
+	Alerts    []config.Section `json:"alerts"`
+	Timezone  config.Section   `json:"timezone"`
+	Position  config.Section   `json:"position"`
 }
 
 func loadSettings(home string) (s settings, err error) {
@@ -64,32 +60,4 @@ func loadSettings(home string) (s settings, err error) {
 		}
 	}
 	return s, errors.Join(problems...)
-}
-
-func openChannels(entries []config.Section, blobs *blob.Store) (map[string]channels.Sender, error) {
-	senders := map[string]channels.Sender{}
-	for _, entry := range entries {
-		var own struct {
-			ID   string `json:"id"`
-			Type string `json:"type"`
-		}
-		if err := entry.Key("type").Decode(&own.Type); err != nil {
-			return nil, err
-		}
-		open := channelTypes[own.Type]
-		if open == nil {
-			return nil, entry.Key("type").Errorf("unknown type of channel %q%s", own.Type, suggest.Hint(own.Type, slices.Sorted(maps.Keys(channelTypes))))
-		}
-		sender, err := open(channels.Config{Blobs: blobs, Decode: func(options any) error { return entry.Decode(&own, options) }})
-		if err == nil {
-			err = nodeproto.CheckName("the id", own.ID)
-		}
-		if err != nil {
-			return nil, entry.Wrap(err)
-		} else if senders[own.ID] != nil {
-			return nil, entry.Errorf("another channel has the id %q", own.ID)
-		}
-		senders[own.ID] = sender
-	}
-	return senders, nil
 }

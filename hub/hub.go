@@ -3,7 +3,6 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -22,8 +21,10 @@ import (
 	"tendril/hub/chat"
 	"tendril/hub/client"
 	"tendril/hub/fleet"
+	"tendril/hub/history"
 	"tendril/hub/outgoing"
 	"tendril/hub/sessions"
+	"tendril/hub/tools"
 	"tendril/hub/tools/nodes"
 	"tendril/internal/blob"
 	"tendril/internal/keys"
@@ -44,6 +45,11 @@ type hub struct {
 	settings settings
 	secrets  secrets
 	db       *store.DB
+	history  *history.Store
+	// What each part adds: tools for the agents, endpoints, and hourly tidying.
+	tools     []tools.Tool
+	endpoints []func(*api.Server)
+	sweepers  []func() error
 	// closers run last to first, so each part stops before what it stands on.
 	closers []func()
 }
@@ -56,7 +62,7 @@ func Run(ctx context.Context, home string, log *slog.Logger) error {
 			h.closers[i]()
 		}
 	}()
-	for _, step := range []func() error{h.openHome, h.buildFleet, h.buildChat} {
+	for _, step := range []func() error{h.openHome, h.buildHistory, h.buildFleet, h.buildReflexes, h.buildChat, h.buildRules} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -90,10 +96,17 @@ func (h *hub) openHome() (err error) {
 }
 
 func (h *hub) buildFleet() (err error) {
-	h.Fleet, err = fleet.Open(fleet.Options{Store: h.db, Blobs: h.Blobs, Audit: h.Audit, Log: h.log, GrantKey: h.secrets.grantKey})
+	h.Fleet, err = fleet.Open(fleet.Options{
+		Home: h.home, Store: h.db, Blobs: h.Blobs, Audit: h.Audit, Log: h.log, GrantKey: h.secrets.grantKey, Recorder: h.history,
+	})
+	if err != nil {
+		return err
+	}
 	h.Approvals = approvals.New(h.db, h.Audit)
 	h.Calls = &calls.Service{Fleet: h.Fleet, Approvals: h.Approvals, Audit: h.Audit}
-	return err
+	h.tools = append(h.tools, nodes.Tools(h.Calls)...)
+	h.sweepers = append(h.sweepers, h.Fleet.Sweep, h.Approvals.Sweep)
+	return nil
 }
 
 func (h *hub) buildChat() error {
@@ -102,7 +115,7 @@ func (h *hub) buildChat() error {
 		return err
 	}
 	roster, err := agent.NewRoster(h.settings.Agents, agent.Kit{
-		Providers: h.settings.Providers, Tools: nodes.Tools(h.Calls), Blobs: h.Blobs, Log: h.log,
+		Providers: h.settings.Providers, Tools: h.tools, Blobs: h.Blobs, Log: h.log,
 	})
 	if err != nil {
 		return err
@@ -114,6 +127,7 @@ func (h *hub) buildChat() error {
 	h.Chat = chat.New(chat.Options{
 		Store: h.db, Agents: roster, Sessions: sessions.New(filepath.Join(h.home, "agents")), Calls: h.Calls, Outgoing: h.Outgoing, Log: h.log,
 	})
+	h.sweepers = append(h.sweepers, h.Chat.Inbox.Sweep, h.Outgoing.Sweep)
 	return nil
 }
 
@@ -159,8 +173,12 @@ func (h *hub) serve(ctx context.Context) error {
 	h.background(func(ctx context.Context) { devices.Serve(ctx, devicePort) })
 	h.background(h.sweep)
 
+	handler := api.New(h.Options)
+	for _, add := range h.endpoints {
+		add(handler)
+	}
 	server := &http.Server{
-		Handler: api.New(h.Options), ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelWarn),
+		Handler: handler, ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	h.onClose(func() { _ = server.Close() })
@@ -194,8 +212,10 @@ func (h *hub) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if err := errors.Join(h.Fleet.Sweep(), h.Approvals.Sweep(), h.Chat.Inbox.Sweep(), h.Outgoing.Sweep()); err != nil {
-			h.log.Warn("cannot tidy the store", "error", err)
+		for _, sweep := range h.sweepers {
+			if err := sweep(); err != nil {
+				h.log.Warn("cannot tidy the store", "error", err)
+			}
 		}
 	}
 }

@@ -21,11 +21,22 @@ var (
 		Summary: "Show a notification on the machine's desktop"})
 	SystemRun = Declare[SystemRunArgs](&Spec{Name: "system.run", Tier: High, Changes: true, TimeoutMs: 630_000,
 		Summary: "Run a program, with no shell"})
+	ReflexList = Declare[NoArgs](&Spec{Name: "reflex.list", Tier: Low,
+		Summary: "List the reflexes and how each stands"})
+	ReflexCheck = Declare[ReflexArgs](&Spec{Name: "reflex.check", Tier: Low,
+		Summary: "Say whether the node would accept a reflex"})
+	ReflexAdd = Declare[ReflexArgs](&Spec{Name: "reflex.add", Tier: Medium, Changes: true, Lasting: true,
+		Summary: "Install a reflex, or replace a pushed one with the same id"})
+	ReflexRemove = Declare[ReflexRemoveArgs](&Spec{Name: "reflex.remove", Tier: Medium, Changes: true, Lasting: true,
+		Summary: "Remove a pushed reflex"})
 )
 
 // Standard lists the standard commands.
 func Standard() []*Spec {
-	return []*Spec{SensorRead, OutputSet, CameraList, CameraSnap, DeviceInfo, DeviceStatus, SystemWhich, SystemNotify, SystemRun}
+	return []*Spec{
+		SensorRead, OutputSet, CameraList, CameraSnap, DeviceInfo, DeviceStatus, SystemWhich, SystemNotify, SystemRun,
+		ReflexList, ReflexCheck, ReflexAdd, ReflexRemove,
+	}
 }
 
 // NoArgs are the arguments of a command that takes none.
@@ -68,4 +79,25 @@ type SystemRunArgs struct {
 	Command   []string `json:"command" jsonschema:"the program and its arguments"`
 	Stdin     *Blob    `json:"stdin,omitempty" jsonschema:"a file for its standard input"`
 	TimeoutMs int      `json:"timeoutMs,omitempty" jsonschema:"kill it after this long: 30000 by default, 600000 at most"`
+}
+
+// ReflexArgs are the arguments of [ReflexCheck] and [ReflexAdd].
+type ReflexArgs struct {
+	Reflex ReflexSpec `json:"reflex"`
+}
+
+// ReflexRemoveArgs are the arguments of [ReflexRemove].
+type ReflexRemoveArgs struct {
+	ID string `json:"id"`
+}
+
+// ReflexStatus is one item of what [ReflexList] returns.
+type ReflexStatus struct {
+	ReflexSpec
+	// Pushed is false for a reflex in the node's own file, which no message can change.
+	Pushed bool `json:"pushed"`
+	// Status is idle, waiting, active, unconfirmed, unavailable, stopped or invalid.
+	Status string `json:"status"`
+	// Problem says why a pushed reflex has become invalid.
+	Problem string `json:"problem,omitempty"`
 }

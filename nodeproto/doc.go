@@ -9,7 +9,7 @@ package nodeproto
 import "time"
 
 // Version is what this tree speaks. Append; never renumber.
-//   - 1: commands, grants, halts and streams
+//   - 1: commands, grants, halts, streams, events and readings
 const Version = 1
 
 // Limits that both sides enforce.

@@ -15,6 +15,10 @@ type Manifest struct {
 	Labels   []string `json:"labels,omitempty"`
 	Devices  []Device `json:"devices,omitempty"`
 	Commands []Offer  `json:"commands,omitempty"`
+	// Zone and Position are what the node's reflexes go by: a name such as
+	// "Europe/Oslo", and degrees north and east.
+	Zone     string      `json:"zone,omitempty"`
+	Position *[2]float64 `json:"position,omitempty"`
 	// Rules let the hub ask for the right approval before it calls. The node
 	// applies its own copy again, and that decision is the one that counts.
 	Rules []Rule `json:"rules,omitempty"`

@@ -25,8 +25,7 @@ type Hello struct {
 	Manifest Manifest `json:"manifest"`
 }
 
-// Status answers every [State], and is repeated now and then so that the hub's
-// idea of the node's clock does not drift.
+// Status answers every [State].
 type Status struct {
 	Clock Clock `json:"clock"`
 	Halt  Halt  `json:"halt"`
@@ -35,11 +34,15 @@ type Status struct {
 }
 
 // State is the hub's first message on every connection, and is sent again
-// whenever it changes. A node runs no call before it has one.
+// whenever it changes, and now and then to keep both clocks from drifting. A node
+// runs no call and sends no record before it has one.
 type State struct {
 	Halt Halt `json:"halt"`
 	// Time is the hub's, for nodes that have no better one.
 	Time time.Time `json:"time"`
+	// Home is the hub's folder, so that a node on the same machine can keep the
+	// programs that it runs out of it.
+	Home string `json:"home,omitempty"`
 }
 
 // Halt is the latest order to stop or go on. Epochs grow with every order.

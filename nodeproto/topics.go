@@ -1,18 +1,17 @@
 package nodeproto
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // Kind is the last level of a topic. It says which message the payload holds.
 type Kind string
 
 // Messages from a node to its hub.
 const (
-	KindHello  Kind = "hello"
-	KindStatus Kind = "status"
-	KindResult Kind = "result"
+	KindHello    Kind = "hello"
+	KindStatus   Kind = "status"
+	KindResult   Kind = "result"
+	KindEvents   Kind = "events"
+	KindReadings Kind = "readings"
 )
 
 // Messages from a hub to a node.
@@ -20,6 +19,7 @@ const (
 	KindState  Kind = "state"
 	KindCall   Kind = "call"
 	KindCancel Kind = "cancel"
+	KindAck    Kind = "ack"
 	KindBye    Kind = "bye"
 )
 
@@ -42,16 +42,4 @@ func ParseUp(node, topic string) (Kind, bool) {
 func ParseDown(node, topic string) (Kind, bool) {
 	kind, ok := strings.CutPrefix(topic, Down(node, ""))
 	return Kind(kind), ok
-}
-
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
-
-// CheckName reports whether name can identify a node, device, label or command.
-// Such a name is safe in a topic, a path and a terminal. what names the thing
-// for the error.
-func CheckName(what, name string) error {
-	if len(name) > 64 || !namePattern.MatchString(name) {
-		return Refuse(CodeBadRequest, "%s %.80q must be 1 to 64 letters, digits, dots, dashes or underscores, and not start with a dot or dash", what, name)
-	}
-	return nil
 }

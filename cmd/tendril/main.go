@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // a node may be in any zone, and a small hub may have no zone files
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,9 @@ with "tendril chat". Everything is kept in $TENDRIL_HOME (default ~/.tendril).`,
 		a.agent(), a.chat(), a.nodes(), a.call(), a.file(), a.approvals(),
 		a.halt(), a.resume(), a.status(), a.audit(), a.deliveries(),
 	)
+	root.AddCommand(a.historyCommands()...)
+	root.AddCommand(a.reflexCommands()...)
+	root.AddCommand(a.alertCommands()...)
 	cli.Main(root)
 }
 

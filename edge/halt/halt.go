@@ -31,9 +31,9 @@ type Switch struct {
 	marker string // the file's present name; empty if there is none yet
 }
 
-// Open reads the state in dir. The switch is usable even with an error, which
-// says that the state cannot be kept at present.
-func Open(dir string) (*Switch, error) {
+// Open reads the state in dir. Call [Switch.Save] soon, while there may still be
+// room for the file.
+func Open(dir string) *Switch {
 	s := &Switch{dir: dir}
 	s.work, s.stop = context.WithCancelCause(context.Background())
 	entries, _ := os.ReadDir(dir)
@@ -43,7 +43,7 @@ func Open(dir string) (*Switch, error) {
 			s.state, s.marker = nodeproto.Halt{Halted: word != "running", Epoch: epoch}, entry.Name()
 		}
 	}
-	return s, s.Save()
+	return s
 }
 
 // State returns the present state.

@@ -17,9 +17,11 @@ import (
 	"tendril/nodeproto"
 )
 
+// HubFile, in a node's home, says which hub it has joined.
+const HubFile = "hub.json"
+
 const (
 	keyFile    = "node.key"
-	hubFile    = "hub.json"
 	hubVersion = 1
 )
 
@@ -69,12 +71,12 @@ func Join(ctx context.Context, home string, invite nodeproto.Invite, name string
 	if err != nil {
 		return false, err
 	}
-	return pending, disk.WriteFile(filepath.Join(home, hubFile), append(text, '\n'), 0o600)
+	return pending, disk.WriteFile(filepath.Join(home, HubFile), append(text, '\n'), 0o600)
 }
 
 // Load reads what [Join] left in home.
 func Load(home string) (id Identity, err error) {
-	path := filepath.Join(home, hubFile)
+	path := filepath.Join(home, HubFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return id, ErrNotJoined

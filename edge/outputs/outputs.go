@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ type Bank struct {
 	notify  Notify
 	outputs map[string]*output
 	mu      sync.Mutex
+	closed  bool
 }
 
 type output struct {
@@ -114,6 +116,9 @@ func (o *output) give() { <-o.turn }
 func (b *Bank) reserve(o *output, setting Setting) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.closed {
+		return interlock(o.id, "the node is stopping")
+	}
 	if o.latched != "" {
 		return interlock(o.id, "it was cut off at its maxOn, and stays off until the reflex %s clears", o.latched)
 	}
@@ -232,8 +237,11 @@ func (b *Bank) Rest() error {
 	return errors.Join(failures...)
 }
 
-// Close is [Bank.Rest] for the last time: nothing is retried afterwards.
+// Close is [Bank.Rest] for the last time: afterwards nothing is turned on or retried.
 func (b *Bank) Close() error {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
 	err := b.Rest()
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -241,4 +249,21 @@ func (b *Bank) Close() error {
 		o.disarm()
 	}
 	return err
+}
+
+// Unsafe names the outputs that are not known to be at their safe level.
+func (b *Bank) Unsafe() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var ids []string
+	for id, o := range b.outputs {
+		if o.on || o.unsafe {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	slices.Sort(ids)
+	return fmt.Errorf("could not be made safe: %s", strings.Join(ids, ", "))
 }

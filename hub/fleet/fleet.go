@@ -25,12 +25,14 @@ import (
 
 // Options are what a fleet is made from.
 type Options struct {
+	Home  string
 	Store *store.DB
 	Blobs *blob.Store
 	Audit *audit.Log
 	Log   *slog.Logger
 	// GrantKey signs grants. Nodes learn its public half when they join.
 	GrantKey *ecdsa.PrivateKey
+	Recorder Recorder
 }
 
 // Fleet is safe for concurrent use.
@@ -48,6 +50,8 @@ type Fleet struct {
 	byKey  map[keys.Fingerprint]*node
 	halts  orders
 	joined chan struct{} // closed and replaced when any node comes online
+
+	watchers []func(name string)
 
 	saving sync.Mutex // serialises writes of halts, without delaying a halt itself
 }

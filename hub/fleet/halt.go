@@ -179,11 +179,7 @@ func (f *Fleet) announce(targets []*node, halted bool) HaltReport {
 			reasons[i] = "offline"
 			continue
 		}
-		go func() {
-			link.sending.Lock()
-			defer link.sending.Unlock()
-			_ = link.sendState() // a failure closes the link, which awaitHalt reports
-		}()
+		go func() { _ = link.restate() }() // a failure closes the link, which awaitHalt reports
 		wg.Go(func() { reasons[i] = link.awaitHalt(ctx, halted, epoch) })
 	}
 	f.mu.Unlock()
@@ -200,12 +196,18 @@ func (f *Fleet) announce(targets []*node, halted bool) HaltReport {
 	return report
 }
 
+func (l *Link) restate() error {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	return l.sendState()
+}
+
 // sendState needs l.sending.
 func (l *Link) sendState() error {
 	l.fleet.mu.Lock()
 	halt := l.fleet.halts.For(l.name)
 	l.fleet.mu.Unlock()
-	return l.send(nodeproto.KindState, nodeproto.State{Halt: halt, Time: time.Now().UTC()})
+	return l.send(nodeproto.KindState, nodeproto.State{Halt: halt, Time: time.Now().UTC(), Home: l.fleet.Home})
 }
 
 // awaitHalt returns why the node has not reached the wanted state, or "" once it has.

@@ -96,6 +96,7 @@ func (f *Fleet) join(key keys.Fingerprint, name string, secret []byte) (pending 
 	f.add(m)
 	f.mu.Unlock()
 	f.Audit.Record(audit.Entry{Action: "join", Node: name, Detail: "key " + m.id()})
+	f.changed(name)
 	claimed.Spent = true
 	return m.Pending, f.invites.Put(inviteKey(secret), claimed)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ const (
 	// clockTrust is how long the best reading of a node's clock is preferred to
 	// newer ones. Crystals drift apart by well under a second in that time.
 	clockTrust = 10 * time.Minute
+	// restateEvery is how often the state is sent again, which refreshes the clocks.
+	restateEvery = 5 * time.Minute
 )
 
 // Link is the fleet's end of one connection. The transport feeds it with
@@ -43,7 +46,7 @@ type Link struct {
 	ctx       context.Context // ends with the link
 	end       context.CancelCauseFunc
 	closing   atomic.Bool
-	greeting  *time.Timer
+	timer     *time.Timer // first waits for the hello, then restates
 
 	sending sync.Mutex // keeps calls in the order of their ids, and states in theirs
 	lastID  uint64
@@ -62,10 +65,20 @@ type Link struct {
 func (f *Fleet) Attach(name string, key keys.Fingerprint, transport Transport) *Link {
 	l := &Link{fleet: f, name: name, key: key, transport: transport, calls: map[uint64]*flight{}, changed: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
-	l.greeting = time.AfterFunc(helloWithin, func() {
-		l.Close(nodeproto.Refuse(nodeproto.CodeTimeout, "no hello came within %v", helloWithin))
-	})
+	l.timer = time.AfterFunc(math.MaxInt64, l.tick)
+	l.timer.Reset(helloWithin)
 	return l
+}
+
+func (l *Link) tick() {
+	l.mu.Lock()
+	greeted := l.nonce != ""
+	l.mu.Unlock()
+	if !greeted {
+		l.Close(nodeproto.Refuse(nodeproto.CodeTimeout, "no hello came within %v", helloWithin))
+	} else if l.restate() == nil {
+		l.timer.Reset(restateEvery)
+	}
 }
 
 // Receive handles one message from the node. After an error, close the link with it.
@@ -84,6 +97,10 @@ func (l *Link) Receive(kind nodeproto.Kind, payload []byte) error {
 		return nodeproto.Handle(kind, payload, l.report)
 	case nodeproto.KindResult:
 		return nodeproto.Handle(kind, payload, l.finish)
+	case nodeproto.KindEvents:
+		return nodeproto.Handle(kind, payload, record(l, l.fleet.Recorder.RecordEvents))
+	case nodeproto.KindReadings:
+		return nodeproto.Handle(kind, payload, record(l, l.fleet.Recorder.RecordReadings))
 	}
 	return nil
 }
@@ -95,7 +112,7 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 	if err := errors.Join(nodeproto.CheckName("the nonce", hello.Nonce), hello.Manifest.Validate()); err != nil {
 		return err
 	}
-	l.greeting.Stop()
+	l.timer.Reset(restateEvery)
 	l.mu.Lock()
 	l.nonce = hello.Nonce
 	l.mu.Unlock()
@@ -112,6 +129,9 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 	l.sending.Unlock()
 	if previous != nil {
 		go previous.Close(nodeproto.Refuse(nodeproto.CodeConflict, "a newer connection of %s replaced this one", l.name))
+	}
+	if err == nil {
+		l.fleet.changed(l.name)
 	}
 	if changed {
 		if err := l.fleet.manifests.Put(l.name, &hello.Manifest); err != nil {
@@ -143,9 +163,14 @@ func (f *Fleet) connect(l *Link, manifest *nodeproto.Manifest) (previous *Link, 
 
 func (l *Link) report(status nodeproto.Status) error {
 	l.fleet.mu.Lock()
-	defer l.fleet.mu.Unlock()
-	if n := l.fleet.byKey[l.key]; n != nil {
+	n := l.fleet.byKey[l.key]
+	flipped := n != nil && n.link == l && n.halt.Halted != status.Halt.Halted
+	if n != nil {
 		n.halt = status.Halt
+	}
+	l.fleet.mu.Unlock()
+	if flipped {
+		defer l.fleet.changed(l.name)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -181,12 +206,18 @@ func (l *Link) Close(reason error) {
 		return
 	}
 	l.end(reason)
+	l.timer.Stop()
 	f := l.fleet
 	f.mu.Lock()
-	if n := f.byKey[l.key]; n != nil && n.link == l {
+	n := f.byKey[l.key]
+	current := n != nil && n.link == l
+	if current {
 		n.link, n.since, n.reason = nil, time.Now().UTC(), reason.Error()
 	}
 	f.mu.Unlock()
+	if current {
+		f.changed(l.name)
+	}
 	f.Log.Info("node's connection ended", "node", l.name, "reason", reason)
 
 	if _, tell := errors.AsType[*nodeproto.Error](reason); tell {

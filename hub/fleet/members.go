@@ -39,6 +39,7 @@ func (f *Fleet) Approve(by, nameOrID string) error {
 	n.Pending = false
 	f.mu.Unlock()
 	f.Audit.Record(audit.Entry{Action: "node.approve", By: by, Node: n.Name})
+	f.changed(n.Name)
 	return nil
 }
 
@@ -85,6 +86,7 @@ func (f *Fleet) remove(n *node, record audit.Entry) error {
 	delete(f.byKey, n.Key)
 	f.mu.Unlock()
 	f.Audit.Record(record)
+	f.changed(n.Name)
 	return f.manifests.Delete(n.Name)
 }
 

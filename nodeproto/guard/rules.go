@@ -21,6 +21,21 @@ func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
 	return nodeproto.Rule{Tier: action.Tier}
 }
 
+// ClearStep resolves a reflex's step against a node's manifest, and reports one
+// that a reflex may not run there.
+func ClearStep(manifest *nodeproto.Manifest, step nodeproto.Step) (nodeproto.Action, nodeproto.Rule, error) {
+	action, err := manifest.Resolve(step.Command, step.Args)
+	if err != nil {
+		return action, nodeproto.Rule{}, err
+	}
+	rule := Match(manifest.Rules, action)
+	if action.Lasting {
+		return action, rule, nodeproto.Refuse(nodeproto.CodeDenied, "a reflex may not run %s", action.Name)
+	}
+	_, err = Decide(action.Name, rule.Tier, nodeproto.Reflex)
+	return action, rule, err
+}
+
 // Names reports whether a rule's pattern covers name. An empty pattern covers
 // everything; any other needs a name to cover.
 func Names(pattern, name string) bool {

@@ -17,14 +17,15 @@ const maxBins = 256
 // Options say what a confined system.run may reach.
 type Options = sandbox.Policy
 
-// Commands returns the commands of the node as a whole. A binary that offers
-// system.run must call [sandbox.Main].
-func Commands(o Options) []sensors.Command {
+// Run returns system.run. A binary that offers it must call [sandbox.Main].
+func Run(o Options) sensors.Command { return sensors.Handle(nodeproto.SystemRun, runner{o}.run) }
+
+// Commands returns the other commands of the node as a whole.
+func Commands() []sensors.Command {
 	commands := []sensors.Command{
 		sensors.Handle(nodeproto.DeviceInfo, info),
 		sensors.Handle(nodeproto.DeviceStatus, status),
 		sensors.Handle(nodeproto.SystemWhich, which),
-		sensors.Handle(nodeproto.SystemRun, runner{o}.run),
 	}
 	if desktop, ok := findNotifier(); ok {
 		commands = append(commands, sensors.Handle(nodeproto.SystemNotify, desktop.notify))

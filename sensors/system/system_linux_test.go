@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 
 // call runs a command and returns its data as the hub would decode it.
 func call(ctx context.Context, o system.Options, spec *nodeproto.Spec, req sensors.Request) (data map[string]any, err error) {
-	commands := system.Commands(o)
+	commands := append(system.Commands(), system.Run(o))
 	i := slices.IndexFunc(commands, func(c sensors.Command) bool { return c.Spec == spec })
 	if i < 0 {
 		return nil, nodeproto.Refuse(nodeproto.CodeUnknownCommand, "no %s", spec.Name)

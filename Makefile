@@ -1,0 +1,51 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX  ?= /usr/local
+# RACE=1 runs the tests, and the programs that they start, under the race detector.
+RACE    ?=
+BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X tendril/internal/version.Number=$(VERSION)'
+GOTEST   = TENDRIL_BIN=$(CURDIR)/bin/test go test $(if $(RACE),-race) -count=1
+TARGETS  = linux/amd64 linux/arm64 linux/arm linux/riscv64 darwin/arm64 windows/amd64
+
+.PHONY: build lean demo test test-programs test-deps test-real bench lint install dist
+
+build:
+	$(BUILD) -o bin/ ./cmd/...
+
+lean:
+	$(BUILD) -tags lean -o bin/lean/ ./cmd/tendril-edge
+
+demo: build
+	@bin/tendril-sim demo
+
+test-programs:
+	go build $(if $(RACE),-race) -o bin/test/ ./cmd/...
+
+test: test-programs
+	$(GOTEST) ./...
+	$(GOTEST) -tags lean ./sensors/camera
+
+test-deps:
+	@for script in .ci/deps/*.sh; do echo "$$script"; bash "$$script" || exit; done
+
+test-real: test-programs
+	$(GOTEST) -tags real -p 1 -run '^TestReal' $$(grep -rl --include='*_test.go' '^func TestReal' . | xargs -n1 dirname | sort -u)
+
+bench: build lean
+	bash simulations/bench/peers.sh
+	bin/tendril-sim bench $(BENCH)
+
+lint:
+	golangci-lint run
+	shellcheck -x .ci/run $$(git ls-files '*.sh')
+
+install: build
+	install -d $(DESTDIR)$(PREFIX)/bin
+	install bin/tendril bin/tendril-edge bin/tendril-sim $(DESTDIR)$(PREFIX)/bin
+
+dist:
+	@set -e; for target in $(TARGETS); do \
+		name=tendril-$(VERSION)-$${target%/*}-$${target#*/}; echo "dist/$$name.tar.gz"; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} GOARM=6 $(BUILD) -o dist/$$name/ ./cmd/tendril ./cmd/tendril-edge; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
+	cd dist && sha256sum *.tar.gz >SHA256SUMS

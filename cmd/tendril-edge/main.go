@@ -1,0 +1,124 @@
+// Command tendril-edge makes a machine a node.
+package main
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // small boards often have no zone files
+
+	"github.com/spf13/cobra"
+
+	"tendril/edge"
+	"tendril/edge/clock"
+	"tendril/edge/link"
+	"tendril/internal/cli"
+	"tendril/internal/home"
+	"tendril/internal/sandbox"
+	"tendril/nodeproto"
+)
+
+func main() {
+	sandbox.Main()
+	root := &cobra.Command{
+		Use:   "tendril-edge",
+		Short: "Make this machine a Tendril node",
+		Long: `Make this machine a Tendril node.
+
+Join a hub once, list the devices in edge.yaml, then run. Everything is kept in
+$TENDRIL_EDGE_HOME (default ~/.tendril-edge).`,
+	}
+	root.AddCommand(join(), run(), check(), emit())
+	cli.Main(root)
+}
+
+func options() edge.Options {
+	return edge.Options{Home: home.Edge(), Drivers: edge.Drivers(), SystemClock: clock.Kernel, Log: cli.Logger()}
+}
+
+func run() *cobra.Command {
+	return &cobra.Command{
+		Use: "run", Short: "Run the node in the foreground",
+		Long: "Run the node in the foreground. Saving edge.yaml, or SIGHUP, reloads it; a wrong one leaves the old one running.",
+		RunE: func(c *cobra.Command, _ []string) error {
+			hangups := make(chan os.Signal, 1)
+			signal.Notify(hangups, syscall.SIGHUP)
+			opts := options()
+			opts.Reload = hangups
+			return edge.Run(c.Context(), opts)
+		},
+	}
+}
+
+func join() *cobra.Command {
+	host, _ := os.Hostname()
+	name, _, _ := strings.Cut(host, ".")
+	command := &cobra.Command{
+		Use: "join INVITE", Short: `Join the hub that printed INVITE with "tendril nodes invite"`, Args: cobra.MinimumNArgs(1),
+		RunE: func(c *cobra.Command, args []string) error {
+			invite, err := nodeproto.ParseInvite(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			pending, err := link.Join(c.Context(), home.Edge(), invite, name)
+			if err != nil {
+				return err
+			}
+			if err := edge.WriteStarter(home.Edge()); err != nil && !errors.Is(err, os.ErrExist) {
+				return err
+			}
+			cli.Printf("Joined as %s.", name)
+			if pending {
+				cli.Notef("It is waiting for `tendril nodes approve %s` on the hub.", name)
+			}
+			cli.Notef("List its devices in %s, then start it with `tendril-edge run`.", filepath.Join(home.Edge(), edge.ConfigFile))
+			return nil
+		},
+	}
+	command.Flags().StringVar(&name, "name", name, "what the hub calls this node")
+	return command
+}
+
+func check() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "check", Short: "Validate edge.yaml and show the hardware",
+		RunE: func(c *cobra.Command, _ []string) error {
+			report, err := edge.Check(c.Context(), options())
+			if err != nil {
+				return err
+			} else if asJSON {
+				return cli.JSON(report)
+			}
+			show(report)
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	return command
+}
+
+func show(report edge.Report) {
+	cli.Printf("The config is valid.")
+	if report.Name == "" {
+		cli.Printf("This node has not joined a hub.")
+	} else {
+		cli.Printf("This is %s, of the hub at %s.", report.Name, strings.Join(report.Hub, ", "))
+	}
+	if report.Halted {
+		cli.Printf("It is halted.")
+	}
+	cli.Printf("Commands: %s", strings.Join(report.Commands, " "))
+	if len(report.Reflexes) > 0 {
+		cli.Printf("Reflexes: %s", strings.Join(report.Reflexes, " "))
+	}
+	cli.Table(report.Devices, "\nDEVICE\tDRIVER\tSTATE\tDETAIL", "No devices are configured.", func(f edge.Finding) []any {
+		return []any{f.ID, f.Driver, map[bool]string{true: "ok", false: "unavailable"}[f.Available], f.Detail}
+	})
+	if len(report.Suggestions) > 0 {
+		cli.Printf("\nAlso attached; paste under \"devices:\" what you want to offer:\n  - %s", strings.Join(report.Suggestions, "\n  - "))
+	}
+}

@@ -1,0 +1,15 @@
+// Command tendril-sim runs the demo, fault scenarios and benchmarks, all on the real programs.
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"tendril/internal/cli"
+	"tendril/internal/sandbox"
+)
+
+func main() {
+	sandbox.Main()
+	root := &cobra.Command{Use: "tendril-sim", Short: "Run Tendril with virtual devices"}
+	cli.Main(root)
+}

@@ -1,0 +1,119 @@
+package edge
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"tendril/edge/outbox"
+	"tendril/internal/config"
+	"tendril/internal/schedule"
+	"tendril/internal/suggest"
+	"tendril/nodeproto"
+	"tendril/nodeproto/guard"
+)
+
+// ConfigFile is the node's own file, in its home. It need not exist.
+const ConfigFile = "edge.yaml"
+
+// settings are the top level of the config. Each section is decoded by its owner.
+type settings struct {
+	Labels  []string         `json:"labels"`
+	Devices []config.Section `json:"devices"`
+	Guard   struct {
+		Rules []nodeproto.Rule `json:"rules"`
+		// Sandbox adjusts what a confined system.run may reach.
+		Sandbox struct {
+			Hidden   []string `json:"hidden"`
+			Writable []string `json:"writable"`
+			Network  bool     `json:"network"`
+		} `json:"sandbox"`
+	} `json:"guard"`
+	Reflexes []config.Section   `json:"reflexes"`
+	Timezone string             `json:"timezone"`
+	Position *schedule.Position `json:"position"`
+	// TrustClock takes the system's date even when nothing keeps it right.
+	TrustClock bool `json:"trustClock"`
+	Outbox     struct {
+		MaxSize config.Size `json:"maxSize"`
+	} `json:"outbox"`
+
+	file config.Section
+}
+
+func loadSettings(home string) (s settings, err error) {
+	if s.file, err = config.Load(filepath.Join(home, ConfigFile), config.Env{}); err != nil {
+		return s, err
+	}
+	s.Outbox.MaxSize = outbox.DefaultLimit
+	if err := s.file.Decode(&s); err != nil {
+		return s, err
+	}
+	var problems []error
+	for i, label := range s.Labels {
+		problems = append(problems, s.file.Key("labels").Index(i).Wrap(nodeproto.CheckName("the label", label)))
+	}
+	if _, err := time.LoadLocation(s.Timezone); err != nil {
+		problems = append(problems, s.file.Key("timezone").Errorf("unknown time zone %q; use a name such as Europe/Oslo", s.Timezone))
+	}
+	if s.Position != nil && !s.Position.Valid() {
+		problems = append(problems, s.file.Key("position").Errorf("latitude is from -90 to 90, and longitude from -180 to 180"))
+	}
+	if s.Outbox.MaxSize < outbox.MinLimit {
+		problems = append(problems, s.file.Key("outbox").Key("maxSize").Errorf("the least is %d KiB", outbox.MinLimit>>10))
+	}
+	return s, errors.Join(problems...)
+}
+
+// zone names the node's time zone, so that the hub can replay its reflexes.
+func (s settings) zone() string {
+	if s.Timezone != "" {
+		return s.Timezone
+	} else if name := time.Local.String(); name != "Local" {
+		return name
+	}
+	target, _ := os.Readlink("/etc/localtime")
+	_, name, _ := strings.Cut(target, "zoneinfo/")
+	return name
+}
+
+// sameApartFromReflexes reports whether a running node can take other without a restart.
+func (s settings) sameApartFromReflexes(other settings) bool {
+	var mine, theirs map[string]any
+	if errors.Join(s.file.Decode(&mine), other.file.Decode(&theirs)) != nil {
+		return false
+	}
+	isReflexes := func(key string, _ any) bool { return strings.EqualFold(key, "reflexes") }
+	maps.DeleteFunc(mine, isReflexes)
+	maps.DeleteFunc(theirs, isReflexes)
+	return reflect.DeepEqual(mine, theirs)
+}
+
+// checkRules refuses a rule that names nothing: a misspelt "deny" would deny nothing.
+func (s settings) checkRules(manifest *nodeproto.Manifest) error {
+	commands := manifest.CommandNames()
+	for _, spec := range nodeproto.Standard() {
+		commands = append(commands, spec.Name)
+	}
+	var devices []string
+	for _, device := range manifest.Devices {
+		devices = append(devices, device.ID)
+	}
+	var problems []error
+	for i, rule := range s.Guard.Rules {
+		entry := s.file.Key("guard").Key("rules").Index(i)
+		mustMatch := func(key, pattern string, names []string) error {
+			if pattern == "" || slices.ContainsFunc(names, func(name string) bool { return guard.Names(pattern, name) }) {
+				return nil
+			}
+			return entry.Key(key).Errorf("no %s matches %q%s", key, pattern, suggest.Hint(pattern, names))
+		}
+		problems = append(problems, entry.Wrap(guard.CheckRule(rule)), mustMatch("command", rule.Command, commands), mustMatch("device", rule.Device, devices))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,135 @@
+// Package control lets programs on the same machine hand events to a running
+// node, over a socket in its home that only the node's own user can open.
+package control
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"tendril/edge/outbox"
+	"tendril/nodeproto"
+)
+
+const (
+	// The folder keeps others out from the moment that the socket exists.
+	socketDir  = "control"
+	socketName = "socket"
+	maxRequest = 256 << 10
+	maxClients = 64
+)
+
+// Request hands in events. The node sets their clocks.
+type Request struct {
+	Key    outbox.Key        `json:"key,omitzero"`
+	Events []nodeproto.Event `json:"events"`
+}
+
+type answer struct {
+	Error *nodeproto.Error `json:"error,omitempty"`
+}
+
+// withAddress calls use with the socket's address. The kernel takes only short
+// ones, so a deep home is reached through a descriptor of its folder.
+func withAddress[T any](home string, use func(address string) (T, error)) (none T, _ error) {
+	path := filepath.Join(home, socketDir, socketName)
+	if len(path) < 100 {
+		return use(path)
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return none, err
+	}
+	defer dir.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName))
+}
+
+// Listen opens the socket. The caller must hold the home's lock, since it
+// replaces whatever socket is there.
+func Listen(home string) (net.Listener, error) {
+	dir := filepath.Join(home, socketDir)
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), os.RemoveAll(filepath.Join(dir, socketName))); err != nil {
+		return nil, err
+	}
+	return withAddress(home, func(address string) (net.Listener, error) {
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
+		if err != nil {
+			return nil, err
+		}
+		listener.SetUnlinkOnClose(false) // by then the address may mean another folder
+		return listener, nil
+	})
+}
+
+// Serve answers requests with accept until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, accept func(Request) error) {
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	var clients sync.WaitGroup
+	defer clients.Wait()
+	for slots := make(chan struct{}, maxClients); ; {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		slots <- struct{}{}
+		clients.Go(func() {
+			defer func() { <-slots }()
+			defer conn.Close()
+			// Only reading is cut short, so what has been stored is still answered.
+			defer context.AfterFunc(ctx, func() { _ = conn.(*net.UnixConn).CloseRead() })()
+			converse(conn, accept)
+		})
+	}
+}
+
+func converse(conn net.Conn, accept func(Request) error) {
+	lines := bufio.NewScanner(conn)
+	lines.Buffer(nil, maxRequest)
+	for lines.Scan() {
+		err := nodeproto.Handle("emit", lines.Bytes(), accept)
+		if json.NewEncoder(conn).Encode(answer{Error: nodeproto.AsError(err)}) != nil {
+			return
+		}
+	}
+}
+
+// Client is a connection to a running node.
+type Client struct {
+	net.Conn
+	answers *json.Decoder
+}
+
+// Dial connects to the node that runs in home.
+func Dial(home string) (*Client, error) {
+	conn, err := withAddress(home, func(address string) (net.Conn, error) { return net.Dial("unix", address) })
+	if errors.Is(err, os.ErrPermission) {
+		return nil, nodeproto.Refuse(nodeproto.CodeUnauthorized, "only the user that runs the node in %s may hand it events", home)
+	} else if err != nil {
+		return nil, nodeproto.Refuse(nodeproto.CodeOffline, "no node is running in %s: start it with `tendril-edge run`", home)
+	}
+	return &Client{Conn: conn, answers: json.NewDecoder(conn)}, nil
+}
+
+// Emit returns nil once the request's events are on the node's disk.
+func (c *Client) Emit(request Request) error {
+	line, err := nodeproto.Marshal(request)
+	if err != nil {
+		return err
+	}
+	var got answer
+	if _, err = c.Write(append(line, '\n')); err == nil {
+		err = c.answers.Decode(&got)
+	}
+	if err != nil {
+		return nodeproto.Lose(nodeproto.CodeOffline, "the node stopped before it answered, so the events may or may not be stored")
+	} else if got.Error != nil {
+		return got.Error
+	}
+	return nil
+}

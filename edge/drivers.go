@@ -1,0 +1,19 @@
+package edge
+
+import (
+	"tendril/sensors"
+	"tendril/sensors/camera"
+	"tendril/sensors/file"
+	"tendril/sensors/system"
+	"tendril/sensors/watch"
+)
+
+// Drivers returns the drivers of this build, by the name that a config uses.
+func Drivers() map[string]sensors.Opener {
+	return map[string]sensors.Opener{
+		"camera": camera.Open,
+		"file":   file.Open,
+		"system": system.Open,
+		"watch":  watch.Open,
+	}
+}

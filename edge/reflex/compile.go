@@ -1,0 +1,121 @@
+package reflex
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"tendril/edge/devices"
+	"tendril/edge/outputs"
+	"tendril/internal/config"
+	"tendril/internal/rule"
+	"tendril/nodeproto"
+	"tendril/nodeproto/guard"
+)
+
+// MaxReflexes is how many a node's file may hold, and how many may be pushed to it.
+const MaxReflexes = 256
+
+// Reflex is one that has been checked against a node's devices, guard and interlocks.
+type Reflex struct {
+	rule *rule.Rule
+	// acts has every step, checked in advance so that firing takes no time.
+	acts map[stepKey]act
+}
+
+// act is a step that is ready to run.
+type act struct {
+	nodeproto.Action
+	unconfined bool
+	// setting is not nil if the step sets an output.
+	setting *outputs.Setting
+}
+
+// stepKey identifies a step by what it says.
+type stepKey string
+
+func key(step nodeproto.Step) stepKey {
+	text, _ := json.Marshal(step) // it came from JSON or YAML
+	return stepKey(text)
+}
+
+// ID is the reflex's id.
+func (x *Reflex) ID() string { return x.rule.Spec().ID }
+
+// follows is true of a reflex that stays in force while its condition holds.
+func (x *Reflex) follows() bool {
+	spec := x.rule.Spec()
+	return spec.On == "" && spec.Every == 0 && spec.Cron == ""
+}
+
+// stepError is a mistake in one step.
+type stepError struct {
+	list  string // do or undo
+	index int
+	err   error
+}
+
+func (e *stepError) Error() string { return fmt.Sprintf("%s[%d]: %v", e.list, e.index, e.err) }
+func (e *stepError) Unwrap() error { return e.err }
+
+func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devices.Set) (*Reflex, error) {
+	compiled, err := rule.Compile(spec, rule.CatalogOf(manifest))
+	if err != nil {
+		return nil, err
+	}
+	x := &Reflex{rule: compiled, acts: map[stepKey]act{}}
+	for _, list := range []struct {
+		name  string
+		steps []nodeproto.Step
+	}{{"do", spec.Do}, {"undo", spec.Undo}} {
+		for i, step := range list.steps {
+			if x.acts[key(step)], err = prepare(spec.ID, step, manifest, set); err != nil {
+				return nil, &stepError{list.name, i, err}
+			}
+		}
+	}
+	return x, nil
+}
+
+func prepare(id string, step nodeproto.Step, manifest *nodeproto.Manifest, set *devices.Set) (act, error) {
+	if step.Node != "" {
+		return act{}, nodeproto.Refuse(nodeproto.CodeBadArgs, "a reflex acts on its own node; for another, write a rule in the hub's config")
+	}
+	action, matched, err := guard.ClearStep(manifest, step)
+	if err != nil || action.Name != nodeproto.OutputSet.Name {
+		return act{Action: action, unconfined: matched.Unconfined}, err
+	}
+	setting := outputs.Setting{Level: nodeproto.Level(action.Args["value"].(float64)), Reflex: id}
+	if pulse, ok := action.Args["for"].(string); ok {
+		setting.Pulse, _ = nodeproto.ParseDuration(pulse) // it has been checked
+	}
+	return act{Action: action, setting: &setting}, set.Outputs.Limits(action.Device).Allow(action.Device, setting.Level, setting.Pulse)
+}
+
+// Parse checks the reflexes in a node's file. Every error has its place.
+func Parse(entries []config.Section, manifest *nodeproto.Manifest, set *devices.Set) ([]*Reflex, error) {
+	if len(entries) > MaxReflexes {
+		return nil, entries[MaxReflexes].Errorf("a node has %d reflexes at most", MaxReflexes)
+	}
+	var all []*Reflex
+	var problems []error
+	seen := map[string]bool{}
+	for _, entry := range entries {
+		var spec nodeproto.ReflexSpec
+		if err := entry.Decode(&spec); err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		x, err := compile(spec, manifest, set)
+		if mistake, ok := errors.AsType[*rule.Error](err); ok {
+			err = entry.Key(mistake.Key).Errorf("%s", mistake.Detail())
+		} else if mistake, ok := errors.AsType[*stepError](err); ok {
+			err = entry.Key(mistake.list).Index(mistake.index).Wrap(mistake.err)
+		} else if seen[spec.ID] {
+			err = entry.Key("id").Errorf("another reflex has the id %q", spec.ID)
+		}
+		seen[spec.ID] = true
+		all, problems = append(all, x), append(problems, entry.Wrap(err))
+	}
+	return all, errors.Join(problems...)
+}

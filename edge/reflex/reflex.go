@@ -1,0 +1,222 @@
+// Package reflex runs a node's reflexes. The way from a sample to an output takes
+// no lock that is ever held across I/O: it acts first, and a goroutine of its own
+// records afterwards.
+package reflex
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"math"
+	"strings"
+	"sync"
+	"time"
+
+	"tendril/edge/clock"
+	"tendril/edge/devices"
+	"tendril/edge/halt"
+	"tendril/edge/outbox"
+	"tendril/internal/bootclock"
+	"tendril/internal/rule"
+	"tendril/internal/storm"
+	"tendril/nodeproto"
+	"tendril/sensors"
+)
+
+// burst is how many events of one name pass in ten seconds before the rest are merged.
+const burst = 20
+
+// Options are what a [Runner] works with.
+type Options struct {
+	// Dir holds the pushed reflexes, and the state of all.
+	Dir      string
+	Manifest *nodeproto.Manifest
+	Devices  *devices.Set
+	Halt     *halt.Switch
+	Clock    *clock.Clock
+	Outbox   *outbox.Outbox
+	Log      *slog.Logger
+}
+
+// Runner is the [devices.Listener] of a node. It is safe for concurrent use.
+type Runner struct {
+	Options
+	life    context.Context
+	stop    context.CancelFunc
+	busy    sync.WaitGroup
+	outputs map[string]*output
+	journal journal
+
+	editing    sync.Mutex // serialises changes to the set of reflexes
+	own        []*Reflex
+	pushed     []nodeproto.ReflexSpec
+	unreadable error // why pushed could not be read
+
+	mu       sync.Mutex
+	engine   *rule.Engine
+	storm    *storm.Filter
+	reflexes map[string]*Reflex
+	retired  map[string]*Reflex // the set before the last change
+	lanes    map[string]*lane
+	latest   map[string]sample
+	alarm    *time.Timer
+	alarmAt  time.Duration
+}
+
+type sample struct {
+	value any
+	until time.Duration // when it goes stale
+}
+
+// New returns a runner with no reflexes, which has touched nothing yet.
+func New(opts Options) *Runner {
+	r := &Runner{
+		Options: opts, outputs: map[string]*output{}, engine: rule.NewEngine(), storm: storm.New(storm.Limits{Burst: burst}),
+		lanes: map[string]*lane{}, latest: map[string]sample{},
+	}
+	r.life, r.stop = context.WithCancel(context.Background())
+	r.journal.wake = make(chan struct{}, 1)
+	r.alarm = time.AfterFunc(math.MaxInt64, r.Tick)
+	for _, d := range opts.Devices.All {
+		if d.Writable {
+			r.outputs[d.ID] = &output{paths: d.Hardware.(sensors.Output).Paths()}
+		}
+	}
+	return r
+}
+
+// Start takes up the saved state, and runs own and the pushed reflexes.
+func (r *Runner) Start(own []*Reflex) {
+	r.restore()
+	r.busy.Go(r.record)
+	r.Reload(own)
+}
+
+// Stop stops the reflexes at once. It undoes nothing: making the outputs safe is
+// the node's next step.
+func (r *Runner) Stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stop()
+	r.alarm.Stop()
+	r.queue(r.storm.Flush())
+}
+
+// Close stops the reflexes, and waits until their state and events are recorded.
+func (r *Runner) Close() {
+	r.Stop()
+	r.busy.Wait()
+}
+
+// step lets change drive the engine, and carries out what follows.
+func (r *Runner) step(change func(now rule.Moment) []rule.Effect) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() != nil {
+		return
+	}
+	mono := bootclock.Since()
+	now := rule.Moment{Mono: mono, Wall: r.Clock.Date(mono)}
+	for _, effect := range change(now) {
+		r.carryOut(effect, now)
+	}
+	r.noteState()
+
+	next, due := r.engine.Next()
+	if calm, stormy := r.storm.Next(); stormy && (!due || calm < next) {
+		next, due = calm, true
+	}
+	// An alarm that is early does no harm, and most samples only put one off.
+	if due && (r.alarmAt <= mono || next < r.alarmAt) {
+		r.alarmAt = next
+		r.alarm.Reset(next - mono)
+	}
+}
+
+// Tick lets time pass. Call it when the date has moved.
+func (r *Runner) Tick() {
+	r.step(func(now rule.Moment) []rule.Effect {
+		r.alarmAt = 0
+		r.queue(r.storm.Tick(now.Mono))
+		return r.engine.Tick(now)
+	})
+}
+
+// Resume has the reflexes that still hold set their levels again.
+func (r *Runner) Resume() { r.step(r.engine.Reassert) }
+
+// Sample implements [devices.Listener].
+func (r *Runner) Sample(device *devices.Device, values sensors.Values) {
+	records := make([]nodeproto.Reading, 0, len(device.Fields))
+	r.step(func(now rule.Moment) []rule.Effect {
+		until := time.Duration(math.MaxInt64)
+		if device.StaleAfter > 0 {
+			until = now.Mono + time.Duration(device.StaleAfter)
+		}
+		readings := make([]rule.Reading, len(device.Fields))
+		for i, field := range device.Fields {
+			name, value := device.ID+"."+field.Name, sound(values[field.Name])
+			readings[i] = rule.Reading{Name: name, Value: value}
+			// That a reading is unavailable is recorded once, not at every poll.
+			if before, seen := r.latest[name]; value != nil || !seen || before.value != nil {
+				records = append(records, nodeproto.Reading{Name: name, Clock: nodeproto.Clock(now.Mono.Milliseconds()), Value: value})
+			}
+			r.latest[name] = sample{value, until}
+		}
+		return r.engine.Sample(now, r.causeOfSample(device.ID, values["value"]), readings...)
+	})
+	if len(records) > 0 {
+		r.Outbox.Record(records...)
+	}
+}
+
+// sound turns what cannot be a reading into an unavailable one.
+func sound(value any) any {
+	switch v := value.(type) {
+	case bool:
+		return v
+	case float64:
+		if !math.IsNaN(v) && !math.IsInf(v, 0) {
+			return v
+		}
+	case string:
+		return strings.ToValidUTF8(v[:min(len(v), nodeproto.MaxText)], "")
+	}
+	return nil
+}
+
+// Event implements [devices.Listener].
+func (r *Runner) Event(name, id string, data map[string]any) {
+	r.step(func(now rule.Moment) []rule.Effect {
+		return r.happen(now, r.causeOfEvent(data, now), storm.Event{Name: name, ID: id, Data: data})
+	})
+}
+
+// happen records an event, through storm control, and tells the engine. It needs r.mu.
+func (r *Runner) happen(now rule.Moment, cause *rule.Cause, event storm.Event) []rule.Effect {
+	send, repeat := r.storm.Offer(event, now.Mono)
+	if r.queue(send); repeat {
+		return nil
+	}
+	return r.engine.Event(now, cause, event.Name, event.Data)
+}
+
+// Hear tells the reflexes of an event that is recorded by other means.
+func (r *Runner) Hear(event nodeproto.Event) {
+	var data map[string]any
+	_ = json.Unmarshal(event.Data, &data) // an event may have none
+	r.step(func(now rule.Moment) []rule.Effect { return r.engine.Event(now, nil, event.Name, data) })
+}
+
+// carryOut needs r.mu.
+func (r *Runner) carryOut(effect rule.Effect, now rule.Moment) {
+	r.launch(effect)
+	switch {
+	case effect.SendsEvent():
+		send, _ := r.storm.Offer(storm.Event{Name: effect.Rule, Data: maps.Clone(effect.Values)}, now.Mono)
+		r.queue(send)
+	case effect.Kind == rule.Stopped:
+		r.queue([]storm.Event{{Name: effect.Rule + ".stopped", Data: map[string]any{"reason": "it feeds itself", "loop": effect.Loop}}})
+	}
+}

@@ -1,0 +1,128 @@
+package edge
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"tendril/edge/dispatch"
+	"tendril/edge/link"
+	"tendril/edge/outbox"
+	"tendril/internal/bootclock"
+	"tendril/internal/keys"
+	"tendril/nodeproto"
+	"tendril/nodeproto/guard"
+)
+
+// connect keeps the node in touch with its hub. Nothing else depends on it.
+func (n *node) connect(ctx context.Context) {
+	id, err := link.Load(n.Home)
+	if err != nil {
+		n.Log.Warn("running with no hub", "reason", err)
+		return
+	}
+	grantKey, keyErr := keys.ParsePublic(id.GrantKey)
+	hub, err := link.NewDialer(id)
+	if err = errors.Join(err, keyErr); err != nil {
+		n.Log.Error("running with no hub", "reason", err)
+		return
+	}
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	hub.Keep(ctx, n.Log, func(conn *link.Conn) (nodeproto.Hello, link.Receiver) {
+		gate := guard.NewGate(id.Name, grantKey)
+		s := &session{
+			node: n, conn: conn, calls: n.dispatcher.Session(ctx, conn, gate), sender: n.outbox.Sender(conn.Send),
+			stated: make(chan struct{}), restated: make(chan struct{}, 1),
+		}
+		tasks.Go(s.confirm)
+		tasks.Go(s.upload)
+		status := nodeproto.Status{Clock: bootclock.Now(), Halt: n.halt.State()}
+		return nodeproto.Hello{Version: nodeproto.Version, Nonce: gate.Nonce(), Status: status, Manifest: n.manifest}, s.receive
+	})
+}
+
+// session is the node's side of one connection.
+type session struct {
+	*node
+	conn   *link.Conn
+	calls  *dispatch.Session
+	sender *outbox.Sender
+
+	ready    bool
+	stated   chan struct{} // closed by the first state
+	restated chan struct{} // a state wants its answer
+}
+
+func (s *session) receive(kind nodeproto.Kind, payload []byte) error {
+	switch {
+	case kind == nodeproto.KindState:
+		return nodeproto.Handle(kind, payload, s.state)
+	case !s.ready:
+		return errors.New("the hub did not say first whether this node is halted")
+	case kind == nodeproto.KindCall:
+		return nodeproto.Handle(kind, payload, s.calls.Call)
+	case kind == nodeproto.KindCancel:
+		return nodeproto.Handle(kind, payload, s.calls.Cancel)
+	case kind == nodeproto.KindAck:
+		return nodeproto.Handle(kind, payload, s.sender.Acknowledge)
+	}
+	return nil
+}
+
+// state obeys the hub. The outputs are safe before the next message is read, so a
+// resume can never overtake the halt before it.
+func (s *session) state(state nodeproto.State) error {
+	s.hubHome.Store(state.Home)
+	moved := s.clock.Hear(state.Time)
+	if flipped := s.halt.Apply(state.Halt); flipped && s.halt.State().Halted {
+		if err := s.devices.Outputs.Rest(); err != nil {
+			s.Log.Error("halted, but not every output is safe", "error", err)
+		} else {
+			s.Log.Warn("halted")
+		}
+	} else if flipped {
+		s.Log.Info("resumed")
+		s.reflexes.Resume()
+	}
+	if moved {
+		s.reflexes.Tick()
+	}
+	if !s.ready {
+		s.ready = true
+		close(s.stated)
+		s.Log.Info("connected to the hub")
+	}
+	select {
+	case s.restated <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// confirm answers each state, once it is on disk.
+func (s *session) confirm() {
+	for {
+		select {
+		case <-s.restated:
+		case <-s.conn.Context().Done():
+			return
+		}
+		status := nodeproto.Status{Halt: s.halt.State()}
+		if err := errors.Join(s.devices.Outputs.Unsafe(), s.halt.Save()); err != nil && status.Halt.Halted {
+			status.Problem = err.Error()
+		}
+		status.Clock = bootclock.Now()
+		if err := s.conn.Send(nodeproto.KindStatus, status); err != nil {
+			s.conn.Close(err)
+		}
+	}
+}
+
+func (s *session) upload() {
+	select {
+	case <-s.stated:
+		s.sender.Run(s.conn.Context())
+	case <-s.conn.Context().Done():
+	}
+}

@@ -1,0 +1,13 @@
+package fleet
+
+// Watch has changed called with a node's name whenever it joins, is admitted or
+// removed, comes online, goes offline, or confirms a halt or a resume. Calls can
+// overlap, so changed should ask [Fleet.Get] how the node stands now. It must
+// not block. Watch may be called only before any node connects.
+func (f *Fleet) Watch(changed func(name string)) { f.watchers = append(f.watchers, changed) }
+
+func (f *Fleet) changed(name string) {
+	for _, watcher := range f.watchers {
+		watcher(name)
+	}
+}

@@ -1,0 +1,8 @@
+package hub
+
+import "tendril/hub/history"
+
+func (h *hub) buildHistory() error {
+	h.history = history.Open(h.db)
+	return nil
+}
