@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs what the benchmarks run beside Tendril: OpenClaw, Mosquitto and Node-RED.
+# shellcheck source=.ci/lib.sh
+. "$(dirname "$0")/../../.ci/lib.sh"
+
+bash "$(dirname "$0")/../../.ci/deps/openclaw.sh"
+debian mosquitto iproute2 util-linux
+
+version=5.0.7
+prefix=$PEERS/node-red
+export PATH=$PEERS/nodejs/bin:$PATH
+
+if [ ! -e "$prefix/.complete-$version" ]; then
+	rm -rf "$prefix"
+	npm install --global --ignore-scripts --no-audit --no-fund --loglevel=error --prefix "$prefix" "node-red@$version"
+	touch "$prefix/.complete-$version"
+fi
+
+cat >"$PEERS/bin/node-red" <<WRAPPER
+#!/bin/sh
+exec "$PEERS/nodejs/bin/node" "$prefix/bin/node-red" "\$@"
+WRAPPER
+chmod +x "$PEERS/bin/node-red"
