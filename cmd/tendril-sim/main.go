@@ -11,5 +11,6 @@ import (
 func main() {
 	sandbox.Main()
 	root := &cobra.Command{Use: "tendril-sim", Short: "Run Tendril with virtual devices"}
+	root.AddCommand(runDemo(), virtualEdge())
 	cli.Main(root)
 }
