@@ -1,13 +1,20 @@
 // Package history keeps what nodes record: every event, and their readings.
+//
+// Events share one log, so that one cursor follows them all. Readings have three
+// logs for each node: the samples as they came, and rollups of them by minute
+// and by hour. Every log is in order of arrival, and nothing in it is rewritten.
 package history
 
 import (
 	"encoding/json"
+	"sync"
 	"time"
 
 	"tendril/internal/store"
-	"tendril/nodeproto"
 )
+
+// Hub is the node that the hub's own events are from.
+const Hub = "hub"
 
 // Event is something that happened on a node.
 type Event struct {
@@ -16,51 +23,84 @@ type Event struct {
 	Time time.Time `json:"time"`
 	// Data is a JSON object.
 	Data json.RawMessage `json:"data"`
+	// Estimated is true if the node did not know the date, or gave an impossible one.
+	Estimated bool `json:"estimated,omitempty"`
+	// ID is the event's own place in the log, for [Filter.After].
+	ID string `json:"id,omitempty"`
 	// Offset is its place in the log, shared with the events that arrived with it.
 	Offset store.Offset `json:"-"`
 }
 
 // Sample is one value of one reading. Value is nil if it was unavailable.
 type Sample struct {
-	Name  string
-	Time  time.Time
-	Value any
+	Name      string
+	Time      time.Time
+	Value     any
+	Estimated bool
 }
 
 // Store is safe for concurrent use.
 type Store struct {
 	db      *store.DB
+	events  store.Log
+	ledgers store.Table[ledger]
 	samples []func(node string, samples []Sample)
+
+	mu    sync.Mutex
+	nodes map[string]*node
+	grown chan struct{} // closed and replaced when events are stored
 }
 
-// Open returns the history in db.
-func Open(db *store.DB) *Store { return &Store{db: db} }
+// node is what is kept in memory of one node.
+type node struct {
+	events, readings intake
+	// listed says that the node has a ledger. readings.mu guards it.
+	listed bool
 
-// OnSamples has see called with each node's readings as they arrive, oldest
-// first, even if they cannot be stored. It must not block, and may be added only
-// before any node connects.
+	mu       sync.Mutex
+	latest   latest
+	restored bool // latest includes what was stored before this process began
+}
+
+// Open returns the history in db. It reads nothing until it is asked.
+func Open(db *store.DB) *Store {
+	return &Store{
+		db: db, events: store.NewLog(db, "history/events"), ledgers: store.NewTable[ledger](db, "history/nodes"),
+		nodes: map[string]*node{}, grown: make(chan struct{}),
+	}
+}
+
+// OnSamples has see called with each node's new readings as they arrive, oldest
+// first, even if they cannot be stored. It must not block or change them, and may
+// be added only before any node connects.
 func (s *Store) OnSamples(see func(node string, samples []Sample)) {
 	s.samples = append(s.samples, see)
 }
 
-// RecordEvents implements fleet.Recorder.
-func (s *Store) RecordEvents(node string, batch nodeproto.Batch[nodeproto.Event]) error {
-	return keep(store.NewLog(s.db, "events"), node, batch)
+func (s *Store) node(name string) *node {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.nodes[name] == nil {
+		s.nodes[name] = &node{}
+	}
+	return s.nodes[name]
 }
 
-// RecordReadings implements fleet.Recorder.
-func (s *Store) RecordReadings(node string, batch nodeproto.Batch[nodeproto.Reading]) error {
-	return keep(store.NewLog(s.db, "readings/"+node), node, batch)
+// tier is how finely readings are kept.
+type tier int
+
+const (
+	raw tier = iota
+	minutes
+	hours
+	tierCount
+)
+
+// width is the stretch of time that the tier does not see into.
+func (t tier) width() time.Duration {
+	return [...]time.Duration{time.Millisecond, time.Minute, time.Hour}[t]
 }
 
-func keep[R any](log store.Log, node string, batch nodeproto.Batch[R]) error {
-	seen, err := log.Cursor(node + "/" + batch.Stream)
-	if batch = batch.After(seen); err != nil || len(batch.Records) == 0 {
-		return err
-	}
-	value, err := json.Marshal(batch)
-	if err == nil {
-		_, err = log.Append(node+"/"+batch.Stream, batch.Last(), value)
-	}
-	return err
+func (s *Store) log(t tier, node string) store.Log {
+	return store.NewLog(s.db, [...]string{"history/raw/", "history/minutes/", "history/hours/"}[t]+node)
 }

@@ -1,0 +1,150 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"tendril/internal/store"
+)
+
+const (
+	tidyEvery = time.Hour
+	// rollupBytes ends a rollup's entry. With the most that one more raw entry can
+	// add, it is still under the store's limit for a value.
+	rollupBytes = 48 << 10
+	// rollupProducer is the cursor, in a rollup's log, of the raw entries that it covers.
+	rollupProducer = "raw"
+)
+
+// Maintain rolls readings up and removes what has expired, until ctx ends.
+func (s *Store) Maintain(ctx context.Context, keep Retention, log *slog.Logger) {
+	counted := time.Now()
+	for pause := time.Minute; ; pause = tidyEvery {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		now := time.Now()
+		meter, err := s.advanceMeter(now.Sub(counted), now)
+		if err == nil {
+			counted = now
+			err = s.tidy(ctx, keep.cutoffs(meter, now))
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Warn("cannot tidy the history", "error", err)
+		}
+	}
+}
+
+// tidy may be cut short anywhere, and picks up from there the next time.
+func (s *Store) tidy(ctx context.Context, cut cutoffs) error {
+	through, _, err := expired(ctx, scan{log: s.events, last: store.End}, cut.events, cut.now)
+	if err == nil && through > 0 {
+		err = s.events.Trim(0, through)
+	}
+	var nodes []string
+	problem := errors.Join(err, s.ledgers.Each("", func(node string, _ ledger) { nodes = append(nodes, node) }))
+	for _, node := range nodes {
+		// One node's trouble must not leave the others to grow without end.
+		if err := s.tidyNode(ctx, node, cut); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil && problem == nil {
+			problem = fmt.Errorf("%s: %w", node, err)
+		}
+	}
+	return problem
+}
+
+// tidyNode removes before it rolls up. Samples thus stay for a round after their
+// rollup is made, and a query that began before it still finds them.
+func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
+	l, err := s.ledger(node)
+	if err != nil {
+		return err
+	}
+	latest, through, err := s.catchUp(ctx, node, l)
+	if err != nil {
+		return err
+	}
+	changed := through > l.Through
+	if changed {
+		l.Latest, l.Through = encodeSamples(latest.list()), through
+	}
+
+	byMinute, minuteErr := s.rolledUp(minutes, node)
+	byHour, hourErr := s.rolledUp(hours, node)
+	if err := errors.Join(minuteErr, hourErr); err != nil {
+		return err
+	}
+	ends := [tierCount]store.Offset{min(byMinute, byHour, l.Through), store.End, store.End}
+	for t := range tierCount {
+		var newest time.Time
+		if ends[t], newest, err = expired(ctx, scan{log: s.log(t, node), last: ends[t]}, cut.readings[t], cut.now); err != nil {
+			return err
+		} else if newest.After(l.Removed[t]) {
+			l.Removed[t], changed = newest, true
+		}
+	}
+	// The ledger goes first, so that no query trusts a tier that has lost something.
+	if changed {
+		if err := s.ledgers.Put(node, l); err != nil {
+			return err
+		}
+	}
+	for t := range tierCount {
+		if ends[t] > 0 {
+			err = errors.Join(err, s.log(t, node).Trim(0, ends[t]))
+		}
+	}
+	return errors.Join(err, s.rollUp(ctx, minutes, node, byMinute), s.rollUp(ctx, hours, node, byHour))
+}
+
+// expired finds how far the start of a log is older than cutoff, and the date of
+// the newest record in that. An entry from the future, made under a wrong clock,
+// goes with those that come after it.
+func expired(ctx context.Context, sc scan, cutoff, now time.Time) (through store.Offset, newest time.Time, err error) {
+	err = sc.each(ctx, func(e entry) (bool, error) {
+		if !e.newest.Before(cutoff) {
+			return e.newest.After(now.Add(maxSkew)) && now.After(dawn), nil
+		}
+		if through = e.at; e.newest.After(newest) {
+			newest = e.newest
+		}
+		return true, nil
+	})
+	return through, newest, err
+}
+
+// rolledUp is the offset of the last raw entry that a tier covers.
+func (s *Store) rolledUp(t tier, node string) (store.Offset, error) {
+	seq, err := s.log(t, node).Cursor(rollupProducer)
+	return store.Offset(seq), err
+}
+
+// rollUp adds the raw entries after an offset to a tier. Each entry that it
+// writes moves the tier's cursor in the same write, so none is counted twice.
+func (s *Store) rollUp(ctx context.Context, t tier, node string, after store.Offset) error {
+	sc, err := s.rawAfter(node, after)
+	if err != nil {
+		return err
+	}
+	g := newGrid(t.width(), 0)
+	var samples []Sample
+	return sc.each(ctx, func(e entry) (_ bool, err error) {
+		if samples, err = e.samples(samples[:0]); err != nil {
+			return false, err
+		}
+		for _, sample := range samples {
+			g.addSample(sample)
+		}
+		if g.bytes >= rollupBytes || e.at == sc.last {
+			_, err = s.log(t, node).Append(rollupProducer, uint64(e.at), encodeBuckets(g.list(), e.at))
+			g = newGrid(t.width(), 0)
+		}
+		return true, err
+	})
+}
