@@ -85,7 +85,10 @@ func (r *run) think(ctx context.Context) error {
 			r.Emit(turn.Event{Progress: fmt.Sprintf("%s failed (%v); trying %s", m.name, err, models[i+1].name)})
 		}
 	}
-	return nodeproto.Fail(nodeproto.CodeUnavailable, "%v", errors.Join(failures...))
+	if err = errors.Join(failures...); nodeproto.Is(err, nodeproto.CodeTooLarge) {
+		return err
+	}
+	return nodeproto.Fail(nodeproto.CodeUnavailable, "%v", err)
 }
 
 // ask gets one reply, asking again more modestly when the model refuses tools,

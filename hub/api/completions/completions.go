@@ -13,6 +13,8 @@ import (
 	"tendril/hub/inbox"
 	"tendril/hub/turn"
 	"tendril/internal/blob"
+	"tendril/internal/llm"
+	"tendril/internal/llm/openai/wire"
 	"tendril/nodeproto"
 )
 
@@ -25,42 +27,19 @@ type Server struct {
 	Blobs *blob.Store
 }
 
-type completion struct {
-	ID      string   `json:"id"`
-	Object  string   `json:"object"`
-	Created int64    `json:"created"`
-	Model   string   `json:"model"`
-	Choices []choice `json:"choices"`
-	Usage   *usage   `json:"usage,omitempty"`
+func usageOf(o turn.Outcome) *wire.Usage {
+	return &wire.Usage{PromptTokens: o.Usage.Input, CompletionTokens: o.Usage.Output, TotalTokens: o.Usage.Input + o.Usage.Output}
 }
 
-type choice struct {
-	Index        int     `json:"index"`
-	Message      *said   `json:"message,omitempty"`
-	Delta        *said   `json:"delta,omitempty"`
-	FinishReason *string `json:"finish_reason"`
-}
-
-type said struct {
-	Role    string `json:"role,omitempty"`
-	Content string `json:"content"`
-}
-
-type usage struct {
-	PromptTokens     int `json:"prompt_tokens"`
-	CompletionTokens int `json:"completion_tokens"`
-	TotalTokens      int `json:"total_tokens"`
-}
-
-func usageOf(o turn.Outcome) *usage {
-	return &usage{o.Usage.Input, o.Usage.Output, o.Usage.Input + o.Usage.Output}
-}
-
-func finishReason(o turn.Outcome) *string {
+func finishReason(o turn.Outcome) string {
 	if o.Truncated {
-		return new("length")
+		return wire.FinishLength
 	}
-	return new("stop")
+	return wire.FinishStop
+}
+
+func said(role llm.Role, text string) *wire.Message {
+	return &wire.Message{Role: role, Content: wire.Content{Text: text}}
 }
 
 // Models lists the agents as models.
@@ -96,7 +75,7 @@ func (s Server) Complete(w http.ResponseWriter, r *http.Request, from access.Cal
 			s.Chat.Stop(from, message.Session)
 		}
 	}()
-	base := completion{ID: "chatcmpl-" + message.ID, Object: "chat.completion", Created: time.Now().Unix(), Model: message.Session.Agent}
+	base := wire.Response{ID: "chatcmpl-" + message.ID, Object: "chat.completion", Created: time.Now().Unix(), Model: message.Session.Agent}
 	if req.Stream {
 		return stream(r.Context(), w, ticket, base, req.StreamOptions.IncludeUsage)
 	}
@@ -104,7 +83,7 @@ func (s Server) Complete(w http.ResponseWriter, r *http.Request, from access.Cal
 	if err != nil {
 		return err
 	}
-	base.Choices = []choice{{Message: &said{Role: "assistant", Content: outcome.Summary()}, FinishReason: finishReason(outcome)}}
+	base.Choices = []wire.Choice{{Message: said(llm.Assistant, outcome.Summary()), FinishReason: finishReason(outcome)}}
 	base.Usage = usageOf(outcome)
 	return httpx.Write(w, http.StatusOK, base)
 }
@@ -120,11 +99,11 @@ func await(ctx context.Context, ticket *inbox.Ticket, see func([]turn.Event)) (t
 
 // stream holds back the headers until there is something to say, so that a turn
 // which fails early gets a real error status.
-func stream(ctx context.Context, w http.ResponseWriter, ticket *inbox.Ticket, base completion, withUsage bool) error {
+func stream(ctx context.Context, w http.ResponseWriter, ticket *inbox.Ticket, base wire.Response, withUsage bool) error {
 	base.Object = "chat.completion.chunk"
-	events, role := httpx.Events(w), "assistant"
-	send := func(text string, finish *string) {
-		base.Choices = []choice{{Delta: &said{Role: role, Content: text}, FinishReason: finish}}
+	events, role := httpx.Events(w), llm.Assistant
+	send := func(text, finish string) {
+		base.Choices = []wire.Choice{{Delta: said(role, text), FinishReason: finish}}
 		events.Send(base)
 		role = ""
 	}
@@ -133,9 +112,9 @@ func stream(ctx context.Context, w http.ResponseWriter, ticket *inbox.Ticket, ba
 		for _, event := range batch {
 			if event.Text != "" {
 				streamed = true
-				send(event.Text, nil)
+				send(event.Text, "")
 			} else if request := event.Approval; request != nil {
-				send(fmt.Sprintf("\n[Waiting for /approve %s: %s]\n", request.ID, request), nil)
+				send(fmt.Sprintf("\n[Waiting for /approve %s: %s]\n", request.ID, request), "")
 			}
 		}
 		if role == "" {
@@ -149,15 +128,15 @@ func stream(ctx context.Context, w http.ResponseWriter, ticket *inbox.Ticket, ba
 		events.Send(httpx.Failure{Error: nodeproto.AsError(err)})
 		return nil
 	case !streamed:
-		send(outcome.Summary(), nil)
+		send(outcome.Summary(), "")
 	case outcome.Error != nil:
-		send("\n\n["+outcome.Error.Message+"]", nil)
+		send("\n\n["+outcome.Error.Message+"]", "")
 	}
 	send("", finishReason(outcome))
 	if withUsage {
-		base.Choices, base.Usage = []choice{}, usageOf(outcome)
+		base.Choices, base.Usage = []wire.Choice{}, usageOf(outcome)
 		events.Send(base)
 	}
-	events.SendText("[DONE]")
+	events.SendText(wire.Done)
 	return nil
 }

@@ -14,6 +14,8 @@ import (
 type Content struct {
 	Text   string
 	Images []llm.Image
+	// Skipped is the type of a part that was neither, if there was one.
+	Skipped string
 }
 
 type part struct {
@@ -63,6 +65,8 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 				return err
 			}
 			c.Images = append(c.Images, image)
+		default:
+			c.Skipped = p.Type
 		}
 	}
 	c.Text = strings.Join(texts, "\n")
