@@ -32,6 +32,9 @@ type settings struct {
 	Alerts    []config.Section `json:"alerts"`
 	Timezone  config.Section   `json:"timezone"`
 	Position  config.Section   `json:"position"`
+	Web       config.Section   `json:"web"`
+	Live      config.Section   `json:"live"`
+	Guard     config.Section   `json:"guard"`
 }
 
 func loadSettings(home string) (s settings, err error) {

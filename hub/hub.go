@@ -62,7 +62,10 @@ func Run(ctx context.Context, home string, log *slog.Logger) error {
 			h.closers[i]()
 		}
 	}()
-	for _, step := range []func() error{h.openHome, h.buildHistory, h.buildFleet, h.buildReflexes, h.buildChat, h.buildRules} {
+	for _, step := range []func() error{
+		h.openHome, h.buildHistory, h.buildFleet, h.buildReflexes, h.buildChat, h.buildRules,
+		h.buildLive, h.buildProxies, h.buildCompanion,
+	} {
 		if err := step(); err != nil {
 			return err
 		}

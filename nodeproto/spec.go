@@ -26,6 +26,12 @@ type Spec struct {
 	// Lasting is true if the command goes on acting after it has returned, as
 	// installing a reflex does. No standing approval covers it.
 	Lasting bool `json:"lasting,omitempty"`
+	// Piped is true if the command talks to its caller over a [StreamPipe], so
+	// that only a caller which holds one can use it.
+	Piped bool `json:"piped,omitempty"`
+	// Like names a command whose rules cover this one too. Whoever restricts
+	// snapshots means to restrict live video as well.
+	Like string `json:"like,omitempty"`
 	// TimeoutMs bounds one run, transfers included. Zero means 30 seconds.
 	TimeoutMs int64 `json:"timeoutMs,omitempty"`
 

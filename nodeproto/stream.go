@@ -22,6 +22,9 @@ const (
 	StreamPut StreamKind = "put"
 	// StreamGet carries a blob to the node, from the offset in the request.
 	StreamGet StreamKind = "get"
+	// StreamPipe carries bytes both ways between a command and its caller, for as
+	// long as the call runs. Each end must write at least every [StreamStall].
+	StreamPipe StreamKind = "pipe"
 )
 
 // StreamRequest is the first frame of a stream, sent by the node.

@@ -99,6 +99,9 @@ type Request struct {
 	Unconfined bool
 	// Fetch downloads and checks a file that the arguments name.
 	Fetch func(ctx context.Context, file nodeproto.Blob) (io.ReadCloser, error)
+	// Pipe opens the byte stream to the caller of a piped command, lets use talk
+	// over it, and closes it when use returns or ctx ends.
+	Pipe func(ctx context.Context, use func(io.ReadWriteCloser) error) error
 }
 
 // Reply is what a command produced.

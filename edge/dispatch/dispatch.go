@@ -161,6 +161,7 @@ func (s *Session) execute(ctx context.Context, call *nodeproto.Call, action node
 	transfer := s.conn.Transfer(call)
 	reply, err := s.Devices.Run(ctx, action, sensors.Request{
 		Unconfined: rule.Unconfined,
+		Pipe:       transfer.Pipe,
 		Fetch: func(ctx context.Context, file nodeproto.Blob) (io.ReadCloser, error) {
 			if err := transfer.Get(ctx, file, s.Files); err != nil {
 				return nil, nodeproto.Refuse(nodeproto.CodeTransfer, "cannot fetch the file: %v", err)

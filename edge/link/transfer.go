@@ -14,14 +14,14 @@ import (
 // transferTries is how often a transfer is attempted. Each try resumes the last.
 const transferTries = 3
 
-// Transfer moves the files of one running call.
+// Transfer opens the streams of one running call.
 type Transfer struct {
 	hub   *Dialer
 	nonce string
 	call  uint64
 }
 
-// Transfer returns the means to move files for call.
+// Transfer returns the means to open streams for call.
 func (c *Conn) Transfer(call *nodeproto.Call) Transfer {
 	return Transfer{hub: c.hub, nonce: call.Nonce, call: call.ID}
 }
@@ -52,6 +52,12 @@ func (t Transfer) Get(ctx context.Context, file nodeproto.Blob, into *blob.Store
 			return t.hub.stream(ctx, request, func(conn net.Conn, _ nodeproto.StreamAnswer) error { return fill(conn) })
 		})
 	})
+}
+
+// Pipe lets use talk to whoever made the call.
+func (t Transfer) Pipe(ctx context.Context, use func(io.ReadWriteCloser) error) error {
+	request := nodeproto.StreamRequest{Kind: nodeproto.StreamPipe, Nonce: t.nonce, Call: t.call}
+	return t.hub.stream(ctx, request, func(conn net.Conn, _ nodeproto.StreamAnswer) error { return use(conn) })
 }
 
 func retry(ctx context.Context, transfer func() error) (err error) {

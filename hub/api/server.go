@@ -44,7 +44,17 @@ type Options struct {
 type Server struct {
 	Options
 	*http.ServeMux
+	// Upgrade takes WebSocket requests for the root, and authenticates them itself.
+	Upgrade    http.Handler
 	operations []operation
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.Upgrade != nil && r.URL.Path == "/" && strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		s.Upgrade.ServeHTTP(w, r)
+		return
+	}
+	s.ServeMux.ServeHTTP(w, r)
 }
 
 // Endpoints about the hub as a whole.

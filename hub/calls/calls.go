@@ -5,6 +5,7 @@ package calls
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"sync"
 
 	"tendril/hub/access"
@@ -40,6 +41,8 @@ type Request struct {
 	Asking func(approvals.Request)
 	// Intend, if set, runs just before a changing command is sent. An error stops it.
 	Intend func() error
+	// Pipe is as in [fleet.Order]. A piped command needs one.
+	Pipe func(io.ReadWriteCloser)
 }
 
 // Result is a call's end, in the form that every interface shows.
@@ -118,12 +121,14 @@ func (s *Service) clear(ctx context.Context, req Request, record *audit.Entry) (
 	}
 	tier := guard.Match(node.Manifest.Rules, action).Tier
 	record.Args, record.Tier = action.Raw, tier
-	order := fleet.Order{Node: node.Name, Action: action, Origin: req.Caller.Origin, Tier: tier}
+	order := fleet.Order{Node: node.Name, Action: action, Origin: req.Caller.Origin, Tier: tier, Pipe: req.Pipe}
 
 	need, err := guard.Decide(action.Name, tier, req.Caller.Origin)
 	switch {
 	case err != nil:
 		return order, err
+	case action.Piped && req.Pipe == nil:
+		return order, nodeproto.Refuse(nodeproto.CodeBadRequest, "%s is a live stream, which only the dashboard can show", action.Name)
 	case node.Halted && action.Changes:
 		return order, nodeproto.ErrHalted
 	case need == guard.Confirmation && !req.Confirmed:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"time"
 
 	"tendril/internal/bootclock"
@@ -25,6 +26,9 @@ type Order struct {
 	Origin nodeproto.Origin
 	// Tier is what the caller was cleared for. Above low, the call carries a grant.
 	Tier nodeproto.Tier
+	// Pipe is given the stream of a piped command, which is closed when Pipe
+	// returns or the call ends. It may still be running when Call returns.
+	Pipe func(io.ReadWriteCloser)
 }
 
 // Answer is what a command produced.
@@ -37,6 +41,7 @@ type Answer struct {
 type flight struct {
 	ctx     context.Context // ends with the call, and cuts its streams
 	files   []nodeproto.Blob
+	pipe    func(io.ReadWriteCloser) // nil once it has been used
 	streams int
 	result  chan nodeproto.Result
 }
@@ -78,7 +83,7 @@ func (l *Link) call(ctx context.Context, order Order, files []nodeproto.Blob) (n
 	limit := order.Action.Timeout() + nodeproto.StartWithin
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	fl := &flight{ctx: ctx, files: files, result: make(chan nodeproto.Result, 1)}
+	fl := &flight{ctx: ctx, files: files, pipe: order.Pipe, result: make(chan nodeproto.Result, 1)}
 	id, err := l.launch(order, fl)
 	defer func() {
 		l.mu.Lock()

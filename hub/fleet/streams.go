@@ -16,6 +16,7 @@ const maxStreams = 16
 // ServeStream serves a byte stream that the holder of key has dialled. Apart
 // from joining, a stream belongs to a running call and is cut when that ends.
 func (f *Fleet) ServeStream(key keys.Fingerprint, conn net.Conn) {
+	defer conn.Close()
 	var request nodeproto.StreamRequest
 	if err := nodeproto.ReadFrame(conn, &request); err != nil {
 		_ = nodeproto.WriteFrame(conn, nodeproto.StreamAnswer{Error: nodeproto.AsError(err)})
@@ -39,7 +40,7 @@ func (f *Fleet) serveStream(key keys.Fingerprint, request nodeproto.StreamReques
 		return nodeproto.WriteFrame(conn, nodeproto.StreamAnswer{Pending: pending, GrantKey: keys.Public(f.GrantKey)})
 	}
 
-	fl, err := f.claimStream(key, request)
+	fl, pipe, err := f.claimStream(key, request)
 	if err != nil {
 		return err
 	}
@@ -58,6 +59,14 @@ func (f *Fleet) serveStream(key keys.Fingerprint, request nodeproto.StreamReques
 		return nodeproto.WriteFrame(conn, nodeproto.StreamAnswer{})
 	case nodeproto.StreamGet:
 		return f.sendBlob(fl, request, conn)
+	case nodeproto.StreamPipe:
+		if pipe == nil {
+			return nodeproto.Refuse(nodeproto.CodeBadRequest, "the call has no pipe, or it has been opened already")
+		}
+		if err := nodeproto.WriteFrame(conn, nodeproto.StreamAnswer{}); err == nil {
+			pipe(conn)
+		}
+		return nil
 	default:
 		return nodeproto.Refuse(nodeproto.CodeBadRequest, "unknown kind of stream %.40q", request.Kind)
 	}
@@ -67,25 +76,28 @@ func wrongVersion(version int) error {
 	return nodeproto.Refuse(nodeproto.CodeVersion, "the node speaks protocol %d and this hub %d: update the older one", version, nodeproto.Version)
 }
 
-func (f *Fleet) claimStream(key keys.Fingerprint, request nodeproto.StreamRequest) (*flight, error) {
+func (f *Fleet) claimStream(key keys.Fingerprint, request nodeproto.StreamRequest) (fl *flight, pipe func(io.ReadWriteCloser), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	n := f.byKey[key]
 	if n == nil {
-		return nil, errStranger
+		return nil, nil, errStranger
 	} else if n.link == nil {
-		return nil, offline(n.Name)
+		return nil, nil, offline(n.Name)
 	}
 	n.link.mu.Lock()
 	defer n.link.mu.Unlock()
-	fl := n.link.calls[request.Call]
+	fl = n.link.calls[request.Call]
 	if fl == nil || request.Nonce != n.link.nonce {
-		return nil, nodeproto.Refuse(nodeproto.CodeNotFound, "the stream belongs to no running call")
+		return nil, nil, nodeproto.Refuse(nodeproto.CodeNotFound, "the stream belongs to no running call")
 	}
 	if fl.streams++; fl.streams > maxStreams {
-		return nil, nodeproto.Refuse(nodeproto.CodeBusy, "a call may open %d streams at most", maxStreams)
+		return nil, nil, nodeproto.Refuse(nodeproto.CodeBusy, "a call may open %d streams at most", maxStreams)
 	}
-	return fl, nil
+	if request.Kind == nodeproto.StreamPipe {
+		pipe, fl.pipe = fl.pipe, nil
+	}
+	return fl, pipe, nil
 }
 
 func (f *Fleet) sendBlob(fl *flight, request nodeproto.StreamRequest, conn net.Conn) error {

@@ -10,15 +10,26 @@ import (
 	"tendril/nodeproto"
 )
 
-// Match returns the first rule that covers action, or one that carries the
-// command's own tier.
+// Match returns the first rule that covers action, or one with the command's own
+// tier. An earlier rule for the command that it is like can only make it stricter.
 func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
-	for _, rule := range rules {
-		if Names(rule.Command, action.Name) && Names(rule.Device, action.Device) && matchesArgv(rule, action.Args) {
-			return rule
-		}
+	first := func(command string) int {
+		return slices.IndexFunc(rules, func(rule nodeproto.Rule) bool {
+			return Names(rule.Command, command) && Names(rule.Device, action.Device) && matchesArgv(rule, action.Args)
+		})
 	}
-	return nodeproto.Rule{Tier: action.Tier}
+	own, like := first(action.Name), -1
+	if action.Like != "" {
+		like = first(action.Like)
+	}
+	rule := nodeproto.Rule{Tier: action.Tier}
+	if own >= 0 {
+		rule = rules[own]
+	}
+	if like >= 0 && (own < 0 || like < own) && rules[like].Tier.Covers(rule.Tier) {
+		rule.Tier = rules[like].Tier
+	}
+	return rule
 }
 
 // ClearStep resolves a reflex's step against a node's manifest, and reports one
@@ -29,7 +40,7 @@ func ClearStep(manifest *nodeproto.Manifest, step nodeproto.Step) (nodeproto.Act
 		return action, nodeproto.Rule{}, err
 	}
 	rule := Match(manifest.Rules, action)
-	if action.Lasting {
+	if action.Lasting || action.Piped {
 		return action, rule, nodeproto.Refuse(nodeproto.CodeDenied, "a reflex may not run %s", action.Name)
 	}
 	_, err = Decide(action.Name, rule.Tier, nodeproto.Reflex)

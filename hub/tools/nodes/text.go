@@ -16,7 +16,7 @@ func summarise(node fleet.Node) string {
 	for _, device := range node.Manifest.Devices {
 		var commands []string
 		for _, offer := range node.Manifest.Commands {
-			if slices.Contains(offer.Devices, device.ID) {
+			if !offer.Piped && slices.Contains(offer.Devices, device.ID) {
 				commands = append(commands, offer.Name)
 			}
 		}
@@ -33,7 +33,9 @@ func describe(node fleet.Node) string {
 	var text strings.Builder
 	text.WriteString(summarise(node) + "commands:\n")
 	for _, offer := range node.Manifest.Commands {
-		fmt.Fprintf(&text, "  %s %s %.120q\n", offer.Name, offer.Usage(), offer.Summary)
+		if !offer.Piped {
+			fmt.Fprintf(&text, "  %s %s %.120q\n", offer.Name, offer.Usage(), offer.Summary)
+		}
 	}
 	return text.String()
 }
