@@ -11,6 +11,6 @@ import (
 func main() {
 	sandbox.Main()
 	root := &cobra.Command{Use: "tendril-sim", Short: "Run Tendril with virtual devices"}
-	root.AddCommand(runDemo(), virtualEdge())
+	root.AddCommand(runDemo(), runScenario(), virtualEdge())
 	cli.Main(root)
 }

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tendril/internal/cli"
+	"tendril/simulations/rig"
+	"tendril/simulations/scenario"
+	"tendril/simulations/scenario/partition"
+)
+
+var scenarios = map[string]scenario.Scenario{
+	"partition": partition.Run,
+}
+
+func runScenario() *cobra.Command {
+	names := slices.Sorted(maps.Keys(scenarios))
+	var opts scenario.Options
+	command := &cobra.Command{
+		Use: "run SCENARIO", Short: "Break things around a real hub and edges, and check the guarantees",
+		Long: "Break things around a real hub and edges, and check the guarantees. The scenarios are: " + strings.Join(names, ", "),
+		Args: cobra.MaximumNArgs(1), ValidArgs: names,
+		RunE: func(c *cobra.Command, args []string) error {
+			name := cmp.Or(args...)
+			if scenarios[name] == nil {
+				return cli.Usage("no scenario %q; choose from: %s", name, strings.Join(names, ", "))
+			} else if opts.Events < partition.MinEvents {
+				return cli.Usage("--events must be at least %d", partition.MinEvents)
+			}
+			if !c.Flags().Changed("seed") {
+				opts.Seed = rand.Uint64N(1_000_000)
+			}
+			opts.FullDisks = rig.Standalone(c.Context(), func(t rig.T) { rig.NewDisk(t, 1) }) == nil
+
+			started, summary := time.Now(), "it did not reach the end"
+			err := rig.Standalone(c.Context(), func(t rig.T) { summary = scenarios[name](t, opts) })
+			verdict := "passed"
+			if err != nil {
+				cli.Notef("%v", err)
+				verdict, err = "FAILED", errors.New("a check did not hold")
+			}
+			cli.Printf("%s %s in %.0f s with seed %d: %s", name, verdict, time.Since(started).Seconds(), opts.Seed, summary)
+			return err
+		},
+	}
+	command.Flags().Uint64Var(&opts.Seed, "seed", 0, "decides the faults and their order (default random)")
+	command.Flags().IntVar(&opts.Events, "events", 100_000, "how many events to send")
+	return command
+}
