@@ -11,12 +11,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/spf13/viper"
-	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the largest config file, in bytes.
@@ -28,18 +31,6 @@ type Section struct {
 	file  *file
 	path  string // as in "devices[2].every", in lower case
 	value any
-}
-
-// file remembers what Viper forgets: where each key stands and how it is spelled.
-type file struct {
-	name   string
-	places map[string]place
-}
-
-type place struct {
-	line    int
-	path    string // as its author spelled it
-	literal string // a scalar's text, so that the id 007 is not read as 7
 }
 
 // Env lets environment variables override keys: with the prefix TENDRIL, the
@@ -71,7 +62,11 @@ func Parse(name string, text []byte, env Env) (Section, error) {
 		return Section{}, fmt.Errorf("%s is larger than the limit of %d bytes", name, MaxSize)
 	}
 	f := &file{name: name, places: map[string]place{}}
-	if err := f.index(text); err != nil {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err == nil {
+		err = f.index(text)
+	}
+	if err != nil {
 		return Section{}, fmt.Errorf("%s: %w", name, err)
 	}
 	v := viper.New()
@@ -85,55 +80,26 @@ func Parse(name string, text []byte, env Env) (Section, error) {
 		return Section{}, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 	}
 	settings := v.AllSettings()
-	// Viper drops keys that have no value, but a misspelt one is still an error.
 	for path := range f.places {
-		if _, kept := settings[path]; !kept && !strings.ContainsAny(path, ".[") {
-			settings[path] = nil
+		if !strings.Contains(path, "[") {
+			restore(settings, path)
 		}
 	}
 	return Section{file: f, value: settings}, nil
 }
 
-func (f *file) index(text []byte) error {
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	var first yaml.Node
-	if err := documents.Decode(&first); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	var second any
-	if err := documents.Decode(&second); second != nil || err != nil && !errors.Is(err, io.EOF) {
-		return errors.New(`there is more after a "---" line; keep all settings in one document`)
-	}
-	if root := first.Content[0]; root.Kind != yaml.MappingNode && root.Tag != "!!null" {
-		return fmt.Errorf(`line %d: expected settings of the form "key: value"`, root.Line)
-	}
-	return f.walk(first.Content[0], "")
-}
-
-func (f *file) walk(node *yaml.Node, path string) error {
-	for i, child := range node.Content {
-		at, line := fmt.Sprintf("%s[%d]", path, i), child.Line
-		if node.Kind == yaml.MappingNode {
-			if i%2 == 0 {
-				continue
-			}
-			at, line = join(path, node.Content[i-1].Value), node.Content[i-1].Line
-		}
-		if earlier, twice := f.places[strings.ToLower(at)]; twice {
-			return fmt.Errorf("line %d: %s is already set on line %d", line, at, earlier.line)
-		}
-		found := place{line: line, path: at}
-		if child.Kind == yaml.ScalarNode {
-			found.literal = child.Value
-		}
-		f.places[strings.ToLower(at)] = found
-		if err := f.walk(child, at); err != nil {
-			return err
+// restore puts back a key that Viper dropped for having no value: a misspelt one
+// is still an error.
+func restore(settings map[string]any, path string) {
+	key, rest, nested := strings.Cut(path, ".")
+	if settings[key] == nil {
+		if settings[key] = nil; nested {
+			settings[key] = map[string]any{}
 		}
 	}
-	return nil
+	if inner, ok := settings[key].(map[string]any); ok && nested {
+		restore(inner, rest)
+	}
 }
 
 func join(path, key string) string {
@@ -157,6 +123,26 @@ func (s Section) Index(i int) Section {
 		return s
 	}
 	return Section{file: s.file, path: fmt.Sprintf("%s[%d]", s.path, i), value: items[i]}
+}
+
+// IsSet reports whether the section has a value.
+func (s Section) IsSet() bool { return s.value != nil }
+
+// IsList reports whether the section was written as a list, and not as a lone value.
+func (s Section) IsList() bool {
+	_, isList := s.value.([]any)
+	return isList
+}
+
+// SameApartFrom reports whether two sections hold the same settings, leaving key aside.
+func (s Section) SameApartFrom(key string, other Section) bool {
+	rest := func(s Section) map[string]any {
+		fields, _ := s.fields()
+		fields = maps.Clone(fields)
+		delete(fields, strings.ToLower(key))
+		return fields
+	}
+	return reflect.DeepEqual(rest(s), rest(other))
 }
 
 // Dir is the folder of the file, against which relative paths are resolved.

@@ -38,7 +38,7 @@ func (s Section) decode(into reflect.Value) error {
 		return nil
 	}
 	if s.value == nil {
-		return nil
+		return s.checkBlank(into.Type())
 	}
 	if _, isText := into.Addr().Interface().(encoding.TextUnmarshaler); isText {
 		return s.decodeScalar(into)
@@ -58,6 +58,19 @@ func (s Section) decode(into reflect.Value) error {
 	default:
 		return s.decodeScalar(into)
 	}
+}
+
+// checkBlank refuses a key that is written with nothing after it, as in "maxOn:",
+// unless it stands for a list or a group of settings, which may be empty.
+func (s Section) checkBlank(wanted reflect.Type) error {
+	if wanted.Kind() == reflect.Pointer {
+		wanted = wanted.Elem()
+	}
+	mayBeEmpty := slices.Contains([]reflect.Kind{reflect.Struct, reflect.Slice, reflect.Map}, wanted.Kind())
+	if mayBeEmpty || s.file == nil || !s.file.places[s.path].blank {
+		return nil
+	}
+	return s.Errorf("there is no value; give one, or remove the key")
 }
 
 func (s Section) fields() (map[string]any, error) {

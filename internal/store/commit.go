@@ -14,6 +14,7 @@ const keyCost = 256
 // write is one caller's change, waiting for a sync.
 type write struct {
 	cost int
+	room room
 	// apply either makes its whole change or returns an error having made none.
 	apply func(*badger.Txn) error
 	err   error
@@ -24,11 +25,11 @@ type write struct {
 // commit applies a change and returns once it is on disk. Whoever finds no
 // commit in progress leads one for all who wait, so a lone writer pays no
 // handoff and a crowd pays one sync.
-func (db *DB) commit(keys, bytes int, apply func(*badger.Txn) error) error {
+func (db *DB) commit(need room, keys, bytes int, apply func(*badger.Txn) error) error {
 	if bytes > db.size.MaxValue() {
 		return nodeproto.Refuse(nodeproto.CodeTooLarge, "%d bytes are too many to store; the limit is %d", bytes, db.size.MaxValue())
 	}
-	w := &write{cost: keys*keyCost + bytes, apply: apply, wake: make(chan bool, 1)}
+	w := &write{cost: keys*keyCost + bytes, room: need, apply: apply, wake: make(chan bool, 1)}
 	db.mu.Lock()
 	db.waiting = append(db.waiting, w)
 	follow := db.leading
@@ -44,7 +45,7 @@ func (db *DB) commit(keys, bytes int, apply func(*badger.Txn) error) error {
 func (db *DB) lead() {
 	db.mu.Lock()
 	count, cost := 1, db.waiting[0].cost
-	for count < len(db.waiting) && cost+db.waiting[count].cost <= db.size.MaxValue() {
+	for count < len(db.waiting) && db.waiting[count].room == db.waiting[0].room && cost+db.waiting[count].cost <= db.size.MaxValue() {
 		cost += db.waiting[count].cost
 		count++
 	}
@@ -53,7 +54,7 @@ func (db *DB) lead() {
 	db.mu.Unlock()
 
 	err := db.use(func() error {
-		if err := db.checkRoom(); err != nil {
+		if err := db.checkRoom(group[0].room); err != nil {
 			return err
 		}
 		return db.kv.Update(func(txn *badger.Txn) error {

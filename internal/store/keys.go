@@ -40,7 +40,7 @@ func (db *DB) scan(prefix, from []byte, reverse bool, visit func(key, value []by
 
 func (db *DB) delete(keys [][]byte) error {
 	for chunk := range slices.Chunk(keys, db.size.MaxValue()/keyCost) {
-		err := db.commit(len(chunk), 0, func(txn *badger.Txn) error {
+		err := db.commit(toKeep, len(chunk), 0, func(txn *badger.Txn) error {
 			for _, key := range chunk {
 				if err := txn.Delete(key); err != nil {
 					return err

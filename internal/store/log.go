@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -48,20 +49,22 @@ func getNumber(txn *badger.Txn, key []byte) (uint64, error) {
 // the cursor is already there or past it, the entry is a repeat: nothing is
 // added and the offset is zero. An empty producer has no cursor.
 func (l Log) Append(producer string, seq uint64, value []byte) (at Offset, err error) {
-	err = l.db.commit(3, len(value), func(txn *badger.Txn) error {
+	err = l.db.commit(toGrow, 3, len(value), func(txn *badger.Txn) error {
 		head, err := getNumber(txn, l.head())
 		if err != nil {
 			return err
 		}
+		next := max(Offset(head)+1, OffsetAt(time.Now()))
 		if producer != "" {
 			if reached, err := getNumber(txn, l.cursor(producer)); err != nil || seq <= reached {
 				return err
 			}
-			if err := txn.Set(l.cursor(producer), encode(seq)); err != nil {
+			// The offset says which cursors moved last.
+			if err := txn.Set(l.cursor(producer), append(encode(seq), encode(uint64(next))...)); err != nil {
 				return err
 			}
 		}
-		at = max(Offset(head)+1, OffsetAt(time.Now()))
+		at = next
 		return errors.Join(txn.Set(l.head(), encode(uint64(at))), txn.Set(append(l.entries(), encode(uint64(at))...), value))
 	})
 	return at, err
@@ -74,6 +77,22 @@ func (l Log) Cursor(producer string) (seq uint64, err error) {
 		return err
 	})
 	return seq, err
+}
+
+// Forget removes all cursors but the keep that moved last.
+func (l Log) Forget(keep int) error {
+	type cursor struct{ key, moved []byte }
+	var all []cursor
+	err := l.db.scan(l.cursor(""), nil, false, func(key, value []byte) (bool, error) {
+		all = append(all, cursor{bytes.Clone(key), bytes.Clone(value[8:])})
+		return true, nil
+	})
+	slices.SortFunc(all, func(a, b cursor) int { return bytes.Compare(b.moved, a.moved) })
+	var keys [][]byte
+	for _, old := range all[min(keep, len(all)):] {
+		keys = append(keys, old.key)
+	}
+	return errors.Join(err, l.db.delete(keys))
 }
 
 // Visit is given an entry, valid only during the call, and says whether to go
@@ -93,22 +112,23 @@ func (l Log) read(from Offset, reverse bool, visit Visit) error {
 	})
 }
 
-// Trim removes the entries from first to last, both included. Cursors stay.
+// Trim removes the entries from first to last, both included. Cursors stay. It
+// needs less free disk than a write, so a store that has filled its disk can shrink.
 func (l Log) Trim(first, last Offset) error {
 	const most = 10_000 // keys held in memory at once
-	prefix, end := l.entries(), append(l.entries(), encode(uint64(last))...)
-	for from := encode(uint64(first)); ; {
+	for trimmed := 0; ; {
 		var keys [][]byte
-		err := l.db.scan(prefix, from, false, func(key, _ []byte) (bool, error) {
-			if bytes.Compare(key, end) > 0 {
-				return false, nil
+		err := l.Read(first, func(at Offset, value []byte) (bool, error) {
+			if at <= last {
+				keys = append(keys, append(l.entries(), encode(uint64(at))...))
+				first, trimmed = at+1, trimmed+keyCost+len(value)
 			}
-			keys = append(keys, bytes.Clone(key))
-			return len(keys) < most, nil
+			return at < last && len(keys) < most, nil
 		})
-		if err = errors.Join(err, l.db.delete(keys)); err != nil || len(keys) < most {
+		if err = errors.Join(err, l.db.delete(keys)); err != nil {
 			return err
+		} else if len(keys) < most {
+			return l.db.bury(trimmed)
 		}
-		from = keys[most-1][len(prefix):]
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
-	"tendril/internal/disk"
 	"tendril/nodeproto"
 )
 
@@ -36,11 +35,6 @@ const (
 // below Badger's own limit for a transaction, 15% of the buffer.
 func (s Size) MaxValue() int { return int(s / 8) }
 
-// Reserve is the free space below which writes are refused. Badger writes
-// through mmap, where a full disk is a fatal signal and not an error, and it
-// needs room for the compaction that a write may set off.
-func (s Size) Reserve() uint64 { return uint64(6 * s) }
-
 // ErrClosed is returned by every use after Close.
 var ErrClosed = errors.New("the store is closed")
 
@@ -56,6 +50,9 @@ type DB struct {
 	mu      sync.Mutex
 	waiting []*write
 	leading bool
+
+	reclaiming sync.Mutex
+	dead       uint64 // bytes trimmed since the last reclaim
 }
 
 // Open opens or creates the store in dir. Only one process can hold it.
@@ -64,7 +61,7 @@ func Open(dir string, size Size) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{dir: dir, size: size}
-	if err := db.checkRoom(); err != nil {
+	if err := db.checkRoom(toKeep); err != nil {
 		return nil, err
 	}
 	opts := badger.DefaultOptions(dir).WithLogger(nil).WithMetricsEnabled(false).
@@ -80,7 +77,10 @@ func Open(dir string, size Size) (*DB, error) {
 	if db.kv, err = openBadger(opts); err != nil {
 		return nil, err
 	}
-	if err := db.checkFormat(); err != nil {
+	if err = db.checkFormat(); err == nil && db.checkRoom(toGrow) != nil {
+		err = db.reclaim() // a crash may have come between a trim and its reclaim
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -120,20 +120,9 @@ func (db *DB) checkFormat() error {
 	case err != nil:
 		return err
 	case !found:
-		return meta.Put("format", format)
+		return meta.put(toKeep, "format", format)
 	case stored != format:
 		return fmt.Errorf("the store in %s has format %d and this program reads %d: it was written by a newer Tendril", db.dir, stored, format)
-	}
-	return nil
-}
-
-func (db *DB) checkRoom() error {
-	space, err := disk.Usage(db.dir)
-	if err != nil {
-		return err
-	}
-	if space.Free < db.size.Reserve() {
-		return nodeproto.Refuse(nodeproto.CodeDiskFull, "the disk is full: %s has %d MiB free and needs %d", db.dir, space.Free>>20, db.size.Reserve()>>20)
 	}
 	return nil
 }
@@ -159,7 +148,7 @@ func (db *DB) Close() error {
 	defer db.life.Unlock()
 	wasClosed := db.closed
 	db.closed = true
-	if wasClosed || db.checkRoom() != nil {
+	if wasClosed || db.checkRoom(toKeep) != nil {
 		return nil
 	}
 	return db.kv.Close()

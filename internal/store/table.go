@@ -36,12 +36,14 @@ func (t Table[T]) Get(key string) (value T, found bool, err error) {
 }
 
 // Put sets key whatever it holds.
-func (t Table[T]) Put(key string, value T) error {
+func (t Table[T]) Put(key string, value T) error { return t.put(toGrow, key, value) }
+
+func (t Table[T]) put(need room, key string, value T) error {
 	raw, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return t.db.commit(1, len(raw), func(txn *badger.Txn) error { return txn.Set([]byte(t.prefix+key), raw) })
+	return t.db.commit(need, 1, len(raw), func(txn *badger.Txn) error { return txn.Set([]byte(t.prefix+key), raw) })
 }
 
 // Delete removes keys. Those that are not there are no error.
@@ -80,7 +82,7 @@ func (t Table[T]) Swap(key string, old *T, next T) error {
 			return err
 		}
 	}
-	return t.db.commit(1, len(raw), func(txn *badger.Txn) error {
+	return t.db.commit(toGrow, 1, len(raw), func(txn *badger.Txn) error {
 		held, err := get(txn, []byte(t.prefix+key))
 		if err != nil {
 			return err

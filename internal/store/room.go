@@ -1,0 +1,90 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"tendril/internal/disk"
+	"tendril/nodeproto"
+)
+
+// room is the free disk that something needs, in write buffers. Badger writes
+// through mmap, where a full disk is a fatal signal and not an error.
+type room uint64
+
+const (
+	// toGrow is for a write. It leaves enough for all that toKeep covers.
+	toGrow room = 6
+	// toKeep is for opening, deleting and closing.
+	toKeep room = 3
+	// toCompact is the most that is kept free besides. A compaction writes its new
+	// tables before it removes the old, and in a queue one can span them all.
+	toCompact room = 256
+)
+
+// Reserve is the free space below which even an empty store refuses writes. One
+// that holds data also keeps as much free as that takes, up to 256 buffers.
+func (s Size) Reserve() uint64 { return s.times(toGrow) }
+
+func (s Size) times(buffers room) uint64 { return uint64(s) * uint64(buffers) }
+
+func (db *DB) checkRoom(need room) error {
+	space, err := disk.Usage(db.dir)
+	if err != nil || space.Free >= db.size.times(need+toCompact) {
+		return err
+	}
+	if least := db.size.times(need) + min(db.tables(), db.size.times(toCompact)); space.Free < least {
+		return nodeproto.Refuse(nodeproto.CodeDiskFull, "the disk is full: %s has %d MiB free and needs %d", db.dir, space.Free>>20, least>>20+1)
+	}
+	return nil
+}
+
+// tables is the disk taken by all that has left the write buffers.
+func (db *DB) tables() (bytes uint64) {
+	entries, _ := os.ReadDir(db.dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".sst" {
+			bytes += uint64(info.Size())
+		}
+	}
+	return bytes
+}
+
+// bury counts bytes that were trimmed, and reclaims them once that is worth
+// rewriting the rest: at half of the store, or sooner if the disk is full.
+func (db *DB) bury(bytes int) error {
+	db.reclaiming.Lock()
+	defer db.reclaiming.Unlock()
+	if db.dead += uint64(bytes); db.dead < uint64(db.size) {
+		return nil
+	}
+	tables := db.tables()
+	if db.dead < max(tables/2, db.size.times(4)) && (db.dead < tables/16 || db.checkRoom(toGrow) == nil) {
+		return nil
+	}
+	db.dead = 0
+	return db.reclaim()
+}
+
+// reclaim gives back the disk that deleted keys take, and spares reads from
+// stepping over them. Left alone, Badger does that only under further writes.
+func (db *DB) reclaim() error {
+	// Dropping a prefix is the one way to have the buffers, and the deletions in
+	// them, written out. Any write meanwhile would fail, so all wait.
+	marker := []byte("flush")
+	if err := db.commit(toKeep, 1, 0, func(txn *badger.Txn) error { return txn.Set(marker, nil) }); err != nil {
+		return err
+	}
+	db.life.Lock()
+	err := ErrClosed
+	if !db.closed {
+		err = db.kv.DropPrefix(marker)
+	}
+	db.life.Unlock()
+	if err != nil {
+		return err
+	}
+	return db.use(func() error { return db.kv.Flatten(1) })
+}
