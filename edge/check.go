@@ -3,12 +3,11 @@ package edge
 import (
 	"context"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"tendril/edge/devices"
-	"tendril/edge/halt"
 	"tendril/edge/link"
 	"tendril/sensors"
 )
@@ -37,7 +36,7 @@ type Finding struct {
 // Check validates the config and looks at the hardware. It sets no output, and
 // is safe while the node runs. Hardware that is missing is a finding, not an error.
 func Check(ctx context.Context, opts Options) (Report, error) {
-	n, err := build(opts, halt.Open(filepath.Join(opts.Home, "halt")))
+	n, err := newHost(opts).build()
 	if err != nil {
 		return Report{}, err
 	}
@@ -45,7 +44,7 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 	id, _ := link.Load(opts.Home)
 	report := Report{
 		Name: id.Name, Hub: id.Addresses, Halted: n.halt.State().Halted,
-		Devices: make([]Finding, len(n.devices.All)), Commands: n.manifest.CommandNames(), Suggestions: n.suggest(),
+		Devices: make([]Finding, len(n.devices.All)), Commands: n.manifest.CommandNames(), Reflexes: []string{}, Suggestions: n.suggest(),
 	}
 	for _, x := range n.own {
 		report.Reflexes = append(report.Reflexes, x.ID())
@@ -82,11 +81,17 @@ func probe(ctx context.Context, d *devices.Device) (string, error) {
 
 // suggest leaves out whatever the config already mentions.
 func (n *node) suggest() []string {
-	var configured any
-	_ = n.settings.file.Key("devices").Decode(&configured) // it has been decoded once already
+	var configured []string
+	for _, entry := range n.settings.Devices {
+		for _, key := range []string{"path", "source"} {
+			var path string
+			_ = entry.Key(key).Decode(&path) // a driver may lack the key
+			configured = append(configured, path)
+		}
+	}
 	suggestions := []string{}
 	for _, found := range Discover() {
-		if !strings.Contains(fmt.Sprint(configured), found.Path) {
+		if !slices.Contains(configured, found.Path) {
 			suggestions = append(suggestions, found.Entry)
 		}
 	}

@@ -2,10 +2,8 @@ package edge
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -61,8 +59,8 @@ func loadSettings(home string) (s settings, err error) {
 	if _, err := time.LoadLocation(s.Timezone); err != nil {
 		problems = append(problems, s.file.Key("timezone").Errorf("unknown time zone %q; use a name such as Europe/Oslo", s.Timezone))
 	}
-	if s.Position != nil && !s.Position.Valid() {
-		problems = append(problems, s.file.Key("position").Errorf("latitude is from -90 to 90, and longitude from -180 to 180"))
+	if at := s.file.Key("position"); s.Position != nil && (!s.Position.Valid() || !at.Key("latitude").IsSet() || !at.Key("longitude").IsSet()) {
+		problems = append(problems, at.Errorf("give a latitude from -90 to 90, and a longitude from -180 to 180"))
 	}
 	if s.Outbox.MaxSize < outbox.MinLimit {
 		problems = append(problems, s.file.Key("outbox").Key("maxSize").Errorf("the least is %d KiB", outbox.MinLimit>>10))
@@ -80,18 +78,6 @@ func (s settings) zone() string {
 	target, _ := os.Readlink("/etc/localtime")
 	_, name, _ := strings.Cut(target, "zoneinfo/")
 	return name
-}
-
-// sameApartFromReflexes reports whether a running node can take other without a restart.
-func (s settings) sameApartFromReflexes(other settings) bool {
-	var mine, theirs map[string]any
-	if errors.Join(s.file.Decode(&mine), other.file.Decode(&theirs)) != nil {
-		return false
-	}
-	isReflexes := func(key string, _ any) bool { return strings.EqualFold(key, "reflexes") }
-	maps.DeleteFunc(mine, isReflexes)
-	maps.DeleteFunc(theirs, isReflexes)
-	return reflect.DeepEqual(mine, theirs)
 }
 
 // checkRules refuses a rule that names nothing: a misspelt "deny" would deny nothing.
@@ -112,6 +98,9 @@ func (s settings) checkRules(manifest *nodeproto.Manifest) error {
 				return nil
 			}
 			return entry.Key(key).Errorf("no %s matches %q%s", key, pattern, suggest.Hint(pattern, names))
+		}
+		if argv := entry.Key("argv"); !argv.IsList() && strings.Contains(strings.Join(rule.Argv, ""), " ") {
+			problems = append(problems, argv.Errorf("write each word as an item of a list, as in [/bin/ls, -l]"))
 		}
 		problems = append(problems, entry.Wrap(guard.CheckRule(rule)), mustMatch("command", rule.Command, commands), mustMatch("device", rule.Device, devices))
 	}

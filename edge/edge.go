@@ -9,15 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"tendril/edge/clock"
-	"tendril/edge/control"
 	"tendril/edge/halt"
 	"tendril/edge/link"
-	"tendril/internal/bootclock"
+	"tendril/edge/outbox"
+	"tendril/edge/reflex"
 	"tendril/sensors"
 )
 
@@ -35,14 +36,47 @@ type Options struct {
 	Reload <-chan os.Signal
 }
 
+// host is what outlasts a change of config. None of it passes through the disk
+// then, so a reload loses nothing when that is full.
+type host struct {
+	Options
+	halt       *halt.Switch
+	clock      *clock.Clock
+	outbox     *outbox.Outbox
+	trustClock atomic.Bool
+	hubHome    atomic.Value // a string, once the hub has named it
+
+	changing sync.RWMutex // held while no node is running
+	running  *reflex.Runner
+}
+
+// newHost writes nothing.
+func newHost(opts Options) *host {
+	h := &host{Options: opts, halt: halt.Open(filepath.Join(opts.Home, "halt"))}
+	var err error
+	h.clock, err = clock.Open(filepath.Join(h.Home, "clock.json"), func() (time.Time, bool) {
+		now, trusted := h.SystemClock()
+		return now, trusted || h.trustClock.Load()
+	})
+	if err != nil {
+		h.Log.Warn("cannot read the dates of earlier boots", "error", err)
+	}
+	h.outbox = outbox.New(filepath.Join(h.Home, "outbox"), outbox.DefaultLimit, h.clock, h.Log)
+	return h
+}
+
 // Run runs the node in opts.Home until ctx ends, and leaves its outputs safe.
 func Run(ctx context.Context, opts Options) error {
+	var flush func()
+	opts.Log, flush = detach(opts.Log)
+	defer flush()
 	files := watchFiles(opts.Home)
-	n, err := build(opts, halt.Open(filepath.Join(opts.Home, "halt")))
+	h := newHost(opts)
+	n, err := h.build()
 	if err != nil {
 		return err
 	}
-	if _, err := link.Load(opts.Home); err != nil && len(n.own) == 0 {
+	if _, err := link.Load(opts.Home); errors.Is(err, link.ErrNotJoined) && len(n.own) == 0 {
 		return errors.Join(err, n.devices.Close()) // it would have nothing to do
 	}
 	lock := flock.New(filepath.Join(opts.Home, "lock"))
@@ -52,74 +86,66 @@ func Run(ctx context.Context, opts Options) error {
 		return errors.Join(fmt.Errorf("another tendril-edge is already running in %s", opts.Home), n.devices.Close())
 	}
 	defer lock.Close()
-	for n != nil {
-		n = n.run(ctx, files)
-	}
+	removeTorn(opts.Home)
+	h.run(ctx, n, files)
 	return nil
 }
 
-// run returns nil when ctx ends, or the node that a changed config calls for.
-func (n *node) run(ctx context.Context, files *watchedFiles) *node {
-	if err := errors.Join(n.devices.Outputs.Rest(), n.halt.Save()); err != nil {
-		n.Log.Error("trouble at the start", "error", err)
-	}
-	n.reflexes.Start(n.own)
-	life, stop := context.WithCancel(ctx)
+// run runs n, and then each node that a changed config calls for, until ctx ends.
+func (h *host) run(ctx context.Context, n *node, files *watchedFiles) {
+	h.changing.Lock()
+	h.outbox.SetLimit(int64(n.settings.Outbox.MaxSize))
 	var parts sync.WaitGroup
-	parts.Go(func() { n.devices.Sample(life, n.reflexes) })
-	parts.Go(func() { n.connect(life) })
-	parts.Go(func() { n.listen(life) })
-	parts.Go(func() { n.outbox.Run(life) })
-	n.Log.Info("node started", "home", n.Home, "devices", len(n.devices.All), "reflexes", len(n.own), "halted", n.halt.State().Halted)
-
-	next := n.tend(ctx, files)
-
-	// Outputs go safe before anything that could wait on a disk or a driver.
-	stop()
-	n.reflexes.Stop()
-	err := n.devices.Outputs.Close()
-	parts.Wait()
-	n.dispatcher.Wait()
-	n.reflexes.Close()
-	if err = errors.Join(err, n.halt.Save(), n.clock.Save(), n.outbox.Close(), n.devices.Close()); err != nil {
-		n.Log.Error("trouble at the stop", "error", err)
+	parts.Go(func() { h.listen(ctx) })
+	parts.Go(func() { h.outbox.Run(ctx) })
+	for n != nil {
+		stop := n.start(ctx, h.running)
+		h.running = n.reflexes
+		h.changing.Unlock()
+		n = n.tend(ctx, files)
+		h.changing.Lock()
+		stop()
 	}
-	return next
+	h.changing.Unlock()
+	parts.Wait()
+	if err := errors.Join(h.halt.Save(), h.clock.Save(), h.outbox.Close()); err != nil {
+		h.Log.Error("not everything could be saved", "error", err)
+	}
 }
 
+// tend returns nil when ctx ends, or the node that is to replace n.
 func (n *node) tend(ctx context.Context, files *watchedFiles) *node {
 	ticker := time.NewTicker(tendEvery)
 	defer ticker.Stop()
-	for {
-		var edited, joined bool
+	for rejoined := false; ; {
+		_, _ = n.halt.Save(), n.clock.Save() // tried again at the next tick
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-n.Reload:
-			edited = true
 		case <-ticker.C:
 			if n.clock.Poll() {
 				n.reflexes.Tick()
 			}
-			_, _ = n.halt.Save(), n.clock.Save() // tried again at the next tick
-			edited, joined = files.config.settled(), files.hub.settled()
-		}
-		if edited || joined {
-			if next := n.reload(joined); next != nil {
-				return next
+			edited, joined := files.config.settled(), files.hub.settled()
+			if rejoined = rejoined || joined; !edited && !joined {
+				continue
 			}
+		}
+		if next := n.reload(rejoined); next != nil {
+			return next
 		}
 	}
 }
 
 // reload takes new reflexes in place, and returns a new node for any other change.
 func (n *node) reload(restart bool) *node {
-	next, err := build(n.Options, n.halt)
+	next, err := n.build()
 	switch {
 	case err != nil:
 		n.Log.Error("the new config is wrong, so the old one keeps running", "error", err)
-		n.reflexes.Event("config.refused", "", map[string]any{"error": err.Error()})
-	case restart || !n.settings.sameApartFromReflexes(next.settings):
+		n.reflexes.Event("config.refused", "", map[string]any{"error": fmt.Sprintf("%.4000s", err)})
+	case restart || !n.settings.file.SameApartFrom("reflexes", next.settings.file):
 		n.Log.Info("restarting with the new config")
 		return next
 	default:
@@ -129,38 +155,4 @@ func (n *node) reload(restart bool) *node {
 		n.Log.Info("reflexes reloaded", "reflexes", len(n.own))
 	}
 	return nil
-}
-
-// listen serves `tendril-edge emit`, as soon as the disk has room for the socket.
-func (n *node) listen(ctx context.Context) {
-	for warned := false; ctx.Err() == nil; {
-		if listener, err := control.Listen(n.Home); err == nil {
-			control.Serve(ctx, listener, n.emit)
-			_ = listener.Close()
-		} else if !warned {
-			warned = true
-			n.Log.Warn("cannot take events from emit yet", "error", err)
-		}
-		select {
-		case <-time.After(tendEvery):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// emit lets the reflexes act on events, and then stores them one by one.
-func (n *node) emit(request control.Request) error {
-	for i, event := range request.Events {
-		if err := event.Validate(); err != nil {
-			return err
-		}
-		request.Events[i].Clock = bootclock.Now()
-	}
-	if request.Key.Name != "" {
-		request.Key.Name = "emit " + request.Key.Name
-	}
-	for _, event := range n.outbox.Unseen(request.Key, request.Events) {
-		n.reflexes.Hear(event)
-	}
-	return n.outbox.Accept(request.Key, request.Events)
 }

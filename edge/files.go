@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -45,4 +46,12 @@ func (f *watchedFile) settled() bool {
 	}
 	f.taken = f.seen
 	return true
+}
+
+// removeTorn removes the temporary files of writes that a crash cut short.
+func removeTorn(home string) {
+	torn, _ := fs.Glob(os.DirFS(home), ".tmp-*")
+	for _, name := range torn {
+		_ = os.Remove(filepath.Join(home, name))
+	}
 }

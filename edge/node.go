@@ -1,55 +1,58 @@
 package edge
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 	"runtime"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"tendril/edge/clock"
 	"tendril/edge/devices"
 	"tendril/edge/dispatch"
-	"tendril/edge/halt"
-	"tendril/edge/outbox"
 	"tendril/edge/reflex"
 	"tendril/internal/blob"
 	"tendril/internal/version"
 	"tendril/nodeproto"
 )
 
-// filesLimit is the most disk that files from the hub take.
-const filesLimit = 1 << 30
+const (
+	// filesLimit is the most disk that files from the hub take.
+	filesLimit = 1 << 30
+	// stopWithin is how long a stop waits for drivers, once the outputs are safe.
+	stopWithin = 5 * time.Second
+)
 
 // node is one configuration of the edge, from when it is built until it is replaced.
 type node struct {
-	Options
+	*host
 	settings settings
 	manifest nodeproto.Manifest
 	devices  *devices.Set
 	own      []*reflex.Reflex
 
-	halt       *halt.Switch
-	clock      *clock.Clock
-	outbox     *outbox.Outbox
 	reflexes   *reflex.Runner
 	dispatcher *dispatch.Dispatcher
-	hubHome    atomic.Value // a string, once the hub has named it
 }
 
 // build checks the config and makes a node of it. It touches no hardware and
 // writes nothing, so it is safe beside a node that is running.
-func build(opts Options, halted *halt.Switch) (_ *node, err error) {
-	n := &node{Options: opts, halt: halted}
-	if n.settings, err = loadSettings(opts.Home); err != nil {
+func (h *host) build() (_ *node, err error) {
+	n := &node{host: h}
+	if n.settings, err = loadSettings(h.Home); err != nil {
 		return nil, err
 	}
 	s := n.settings
-	notify := func(device, event string, data map[string]any) { n.reflexes.Event(device+"."+event, "", data) }
-	if n.devices, err = devices.Open(s.Devices, opts.Drivers, notify, opts.Log); err != nil {
+	notify := func(device, event string, data map[string]any) { n.reflexes.Notify(device, event, data) }
+	if n.devices, err = devices.Open(s.Devices, h.Drivers, notify, h.Log); err != nil {
 		return nil, err
 	}
-	n.assemble()
+	n.reflexes = reflex.New(reflex.Options{
+		Dir: h.Home, Manifest: &n.manifest, Devices: n.devices, Halt: h.halt, Clock: h.clock, Outbox: h.outbox, Log: h.Log,
+	})
+	n.dispatcher = &dispatch.Dispatcher{
+		Manifest: &n.manifest, Devices: n.devices, Halt: h.halt, Files: blob.New(filepath.Join(h.Home, "files"), filesLimit), Log: h.Log,
+	}
 	n.offerSystem()
 	for _, command := range n.reflexes.Commands() {
 		n.devices.Offer(command)
@@ -74,23 +77,52 @@ func build(opts Options, halted *halt.Switch) (_ *node, err error) {
 	return n, nil
 }
 
-func (n *node) assemble() {
-	system := n.SystemClock
-	if n.settings.TrustClock {
-		system = func() (time.Time, bool) {
-			now, _ := n.SystemClock()
-			return now, true
-		}
+// start makes the outputs safe and sets the node going, in place of the one whose
+// reflexes were previous, if any. stop returns once it has ended.
+func (n *node) start(ctx context.Context, previous *reflex.Runner) (stop func()) {
+	if err := n.devices.Outputs.Rest(); err != nil {
+		n.Log.Error("not every output is safe", "error", err)
 	}
-	var err error
-	if n.clock, err = clock.Open(filepath.Join(n.Home, "clock.json"), system); err != nil {
-		n.Log.Warn("cannot read the dates of earlier boots", "error", err)
-	}
-	n.outbox = outbox.New(filepath.Join(n.Home, "outbox"), int64(n.settings.Outbox.MaxSize), n.clock, n.Log)
-	n.reflexes = reflex.New(reflex.Options{
-		Dir: n.Home, Manifest: &n.manifest, Devices: n.devices, Halt: n.halt, Clock: n.clock, Outbox: n.outbox, Log: n.Log,
+	n.outbox.SetLimit(int64(n.settings.Outbox.MaxSize))
+	n.trustClock.Store(n.settings.TrustClock)
+	n.clock.Poll()
+	n.reflexes.Start(n.own, previous)
+
+	life, end := context.WithCancel(ctx)
+	var parts sync.WaitGroup
+	parts.Go(func() { n.devices.Sample(life, n.reflexes) })
+	parts.Go(func() { n.connect(life) })
+	n.Log.Info("node started", "home", n.Home, "devices", len(n.devices.All), "reflexes", len(n.own),
+		"halted", n.halt.State().Halted, "knowsDate", !n.clock.Date(0).IsZero())
+
+	// The outputs go safe on a goroutine that never waits for a disk.
+	safe := make(chan error, 1)
+	context.AfterFunc(life, func() {
+		n.reflexes.Stop()
+		safe <- n.devices.Outputs.Close()
 	})
-	n.dispatcher = &dispatch.Dispatcher{
-		Manifest: &n.manifest, Devices: n.devices, Halt: n.halt, Files: blob.New(filepath.Join(n.Home, "files"), filesLimit), Log: n.Log,
+	return func() {
+		end()
+		if err := errors.Join(<-safe, n.release(&parts)); err != nil {
+			n.Log.Error("trouble at the stop", "error", err)
+		}
+		n.reflexes.Close()
+	}
+}
+
+// release waits for all that uses the devices and closes them, unless a driver hangs.
+func (n *node) release(parts *sync.WaitGroup) error {
+	closed := make(chan error, 1)
+	go func() {
+		parts.Wait()
+		n.dispatcher.Wait()
+		n.reflexes.Wait()
+		closed <- n.devices.Close()
+	}()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(stopWithin):
+		return errors.New("a driver would not stop, and was left behind")
 	}
 }

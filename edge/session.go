@@ -56,6 +56,8 @@ type session struct {
 
 func (s *session) receive(kind nodeproto.Kind, payload []byte) error {
 	switch {
+	case s.conn.Context().Err() != nil:
+		return nil // the outputs may be a newer node's by now
 	case kind == nodeproto.KindState:
 		return nodeproto.Handle(kind, payload, s.state)
 	case !s.ready:

@@ -2,8 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +52,9 @@ func emit() *cobra.Command {
 
 // parseEvent keeps a value as text unless it is a JSON number, true or false.
 func parseEvent(name string, pairs []string) (nodeproto.Event, error) {
+	if !utf8.ValidString(strings.Join(pairs, " ")) {
+		return nodeproto.Event{}, errors.New("the data is not UTF-8")
+	}
 	data, err := nodeproto.ParsePairs(pairs)
 	if err != nil {
 		return nodeproto.Event{}, err

@@ -4,10 +4,8 @@ package main
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	_ "time/tzdata" // small boards often have no zone files
 
 	"github.com/spf13/cobra"
@@ -44,11 +42,10 @@ func run() *cobra.Command {
 		Use: "run", Short: "Run the node in the foreground",
 		Long: "Run the node in the foreground. Saving edge.yaml, or SIGHUP, reloads it; a wrong one leaves the old one running.",
 		RunE: func(c *cobra.Command, _ []string) error {
-			hangups := make(chan os.Signal, 1)
-			signal.Notify(hangups, syscall.SIGHUP)
+			ctx, hangups := edge.Signals(c.Context())
 			opts := options()
 			opts.Reload = hangups
-			return edge.Run(c.Context(), opts)
+			return edge.Run(ctx, opts)
 		},
 	}
 }

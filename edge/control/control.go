@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"tendril/edge/outbox"
 	"tendril/nodeproto"
@@ -23,6 +24,8 @@ const (
 	socketName = "socket"
 	maxRequest = 256 << 10
 	maxClients = 64
+	// replyWithin keeps a client that does not read from holding up a stop.
+	replyWithin = 5 * time.Second
 )
 
 // Request hands in events. The node sets their clocks.
@@ -77,7 +80,13 @@ func Serve(ctx context.Context, listener net.Listener, accept func(Request) erro
 		if err != nil {
 			return
 		}
-		slots <- struct{}{}
+		select {
+		case slots <- struct{}{}:
+		default:
+			_ = reply(conn, nodeproto.Refuse(nodeproto.CodeBusy, "%d programs are already handing this node events", maxClients))
+			_ = conn.Close()
+			continue
+		}
 		clients.Go(func() {
 			defer func() { <-slots }()
 			defer conn.Close()
@@ -92,11 +101,15 @@ func converse(conn net.Conn, accept func(Request) error) {
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(nil, maxRequest)
 	for lines.Scan() {
-		err := nodeproto.Handle("emit", lines.Bytes(), accept)
-		if json.NewEncoder(conn).Encode(answer{Error: nodeproto.AsError(err)}) != nil {
+		if reply(conn, nodeproto.Handle("emit", lines.Bytes(), accept)) != nil {
 			return
 		}
 	}
+}
+
+func reply(conn net.Conn, result error) error {
+	_ = conn.SetWriteDeadline(time.Now().Add(replyWithin))
+	return json.NewEncoder(conn).Encode(answer{Error: nodeproto.AsError(result)})
 }
 
 // Client is a connection to a running node.
@@ -123,10 +136,8 @@ func (c *Client) Emit(request Request) error {
 		return err
 	}
 	var got answer
-	if _, err = c.Write(append(line, '\n')); err == nil {
-		err = c.answers.Decode(&got)
-	}
-	if err != nil {
+	_, _ = c.Write(append(line, '\n')) // a node that has hung up may still have said why
+	if c.answers.Decode(&got) != nil {
 		return nodeproto.Lose(nodeproto.CodeOffline, "the node stopped before it answered, so the events may or may not be stored")
 	} else if got.Error != nil {
 		return got.Error

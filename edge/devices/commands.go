@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tendril/edge/fence"
 	"tendril/edge/outputs"
 	"tendril/nodeproto"
 	"tendril/sensors"
@@ -37,9 +38,13 @@ func (s *Set) Describe(manifest *nodeproto.Manifest) {
 
 // Run runs an action that was resolved against this set's manifest and has
 // passed the guard.
-func (s *Set) Run(ctx context.Context, action nodeproto.Action, req sensors.Request) (sensors.Reply, error) {
+func (s *Set) Run(ctx context.Context, action nodeproto.Action, req sensors.Request) (reply sensors.Reply, err error) {
 	req.Args = action.Raw
-	return s.handlers[target{action.Name, action.Device}].Run(ctx, req)
+	err = fence.Catch(s.log, func() (err error) {
+		reply, err = s.handlers[target{action.Name, action.Device}].Run(ctx, req)
+		return err
+	})
+	return reply, err
 }
 
 func (s *Set) offerBuiltIns() {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tendril/edge/fence"
 	"tendril/edge/outputs"
 	"tendril/internal/config"
 	"tendril/internal/suggest"
@@ -43,7 +44,13 @@ type Device struct {
 
 	every  time.Duration
 	limits outputs.Limits
-	latest atomic.Pointer[sensors.Values] // from a watcher
+	reads  *fence.Gate
+	latest atomic.Pointer[report] // from a watcher
+}
+
+type report struct {
+	values sensors.Values
+	at     time.Time
 }
 
 // Set is a node's devices.
@@ -59,7 +66,7 @@ type Set struct {
 
 // Open opens one device for each entry. It touches no hardware.
 func Open(entries []config.Section, drivers map[string]sensors.Opener, notify outputs.Notify, log *slog.Logger) (*Set, error) {
-	s := &Set{Outputs: outputs.NewBank(notify), log: log, handlers: map[target]sensors.Command{}}
+	s := &Set{Outputs: outputs.NewBank(notify, log), log: log, handlers: map[target]sensors.Command{}}
 	if len(entries) > MaxDevices {
 		return nil, entries[MaxDevices].Errorf("a node has %d devices at most", MaxDevices)
 	}
@@ -105,19 +112,20 @@ func (s *Set) open(entry config.Section, drivers map[string]sensors.Opener) erro
 		return err
 	}
 
-	d := &Device{Hardware: hardware, every: own.Every, limits: limits, Device: nodeproto.Device{
+	d := &Device{Hardware: hardware, every: own.Every, limits: limits, reads: fence.NewGate(readWithin, s.log), Device: nodeproto.Device{
 		ID: own.ID, Driver: own.Driver, About: own.About, Fields: hardware.Fields(), Writable: own.Writable,
 		StaleAfter: nodeproto.Duration(own.StaleAfter),
 	}}
 	s.All = append(s.All, d)
-	if _, polled := hardware.(sensors.Sensor); polled && own.StaleAfter == 0 {
+	_, polled := hardware.(sensors.Sensor)
+	if polled && own.StaleAfter == 0 {
 		d.StaleAfter = nodeproto.Duration(max(3*own.Every, 5*time.Second))
 	}
 	output, settable := hardware.(sensors.Output)
 	switch {
 	case own.Every < fastestPoll:
 		return entry.Key("every").Errorf("the shortest interval is %v", fastestPoll)
-	case own.StaleAfter != 0 && own.StaleAfter <= own.Every:
+	case polled && own.StaleAfter != 0 && own.StaleAfter <= own.Every:
 		return entry.Key("staleAfter").Errorf("must be longer than every, which is %v", own.Every)
 	case own.Writable && !settable:
 		return entry.Key("writable").Errorf("the %s driver cannot be written to", own.Driver)
@@ -168,7 +176,7 @@ func (s *Set) OutputPaths() (paths []string) {
 func (s *Set) Close() error {
 	var problems []error
 	for _, d := range s.All {
-		problems = append(problems, d.Hardware.Close())
+		problems = append(problems, fence.Catch(s.log, d.Hardware.Close))
 	}
 	return errors.Join(problems...)
 }

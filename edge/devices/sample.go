@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"tendril/edge/fence"
 	"tendril/nodeproto"
 	"tendril/sensors"
 )
@@ -26,11 +27,9 @@ type Listener interface {
 // Read returns the device's present values.
 func (d *Device) Read(ctx context.Context) (values sensors.Values, err error) {
 	if sensor, polled := d.Hardware.(sensors.Sensor); polled {
-		ctx, cancel := context.WithTimeout(ctx, readWithin)
-		defer cancel()
-		values, err = sensor.Read(ctx)
-	} else if latest := d.latest.Load(); latest != nil {
-		values = *latest
+		values, err = fence.Do(ctx, d.reads, sensor.Read)
+	} else if latest := d.latest.Load(); latest != nil && (d.StaleAfter == 0 || time.Since(latest.at) < time.Duration(d.StaleAfter)) {
+		values = latest.values
 	}
 	if err == nil && len(values) == 0 {
 		err = nodeproto.Fail(nodeproto.CodeUnavailable, "%s has no reading at present", d.ID)
@@ -85,7 +84,7 @@ func (f *feed) poll(ctx context.Context) {
 
 func (f *feed) watch(ctx context.Context, watcher sensors.Watcher) {
 	for {
-		err := watcher.Watch(ctx, f)
+		err := fence.Catch(f.set.log, func() error { return watcher.Watch(ctx, f) })
 		if err == nil || ctx.Err() != nil {
 			return
 		}
@@ -108,7 +107,7 @@ func (f *feed) fail(err error) {
 
 // Report implements [sensors.Sink].
 func (f *feed) Report(values sensors.Values) {
-	f.device.latest.Store(&values)
+	f.device.latest.Store(&report{values, time.Now()})
 	f.listener.Sample(f.device, values)
 }
 

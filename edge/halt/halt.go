@@ -31,12 +31,13 @@ type Switch struct {
 	marker string // the file's present name; empty if there is none yet
 }
 
-// Open reads the state in dir. Call [Switch.Save] soon, while there may still be
-// room for the file.
+// Open reads the state in dir; one that cannot be read counts as a halt. Call
+// [Switch.Save] soon, while there may still be room for the file.
 func Open(dir string) *Switch {
 	s := &Switch{dir: dir}
 	s.work, s.stop = context.WithCancelCause(context.Background())
-	entries, _ := os.ReadDir(dir)
+	entries, err := os.ReadDir(dir)
+	s.state.Halted = err != nil && !errors.Is(err, os.ErrNotExist)
 	for _, entry := range entries {
 		word, number, _ := strings.Cut(entry.Name(), "-")
 		if epoch, err := strconv.ParseInt(number, 10, 64); err == nil && !s.state.Halted {
@@ -96,7 +97,7 @@ func (s *Switch) Save() error {
 		err = os.Rename(filepath.Join(s.dir, s.marker), path)
 	}
 	if errors.Is(err, os.ErrNotExist) {
-		err = errors.Join(os.MkdirAll(s.dir, 0o700), os.WriteFile(path, nil, 0o600))
+		err = errors.Join(os.MkdirAll(s.dir, 0o700), os.WriteFile(path, nil, 0o600), disk.SyncDir(filepath.Dir(s.dir)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot keep the halt state: %w", err)

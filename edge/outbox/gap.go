@@ -2,18 +2,17 @@ package outbox
 
 import (
 	"encoding/json"
+	"math"
 	"sync"
 	"time"
 
 	"tendril/internal/bootclock"
+	"tendril/internal/store"
 	"tendril/nodeproto"
 )
 
 // GapEvent reports records that were dropped for want of room.
 const GapEvent = "outbox.gap"
-
-// gapEvery is the least time between two gap events while the hub is away.
-const gapEvery = time.Minute
 
 // loss is the data of a gap event. From and To bound the dropped readings.
 type loss struct {
@@ -23,27 +22,61 @@ type loss struct {
 	To       time.Time `json:"to,omitzero"`
 }
 
-// gap adds up losses until they are reported.
+// gap adds up losses until the hub can be told.
 type gap struct {
 	mu sync.Mutex
 	loss
-	reported time.Time
+
+	// Guarded by Outbox.io.
+	table *store.Table[loss] // nil until the store has opened
+	saved loss
 }
 
-func (g *gap) add(readings, events int, from, to time.Time) {
+const gapKey = "unreported"
+
+// attach takes up what an earlier process did not get to report.
+func (g *gap) attach(db *store.DB) (err error) {
+	g.table = new(store.NewTable[loss](db, "gap"))
+	g.saved, _, err = g.table.Get(gapKey)
+	g.add(g.saved)
+	return err
+}
+
+func (g *gap) save() error {
+	g.mu.Lock()
+	now := g.loss
+	g.mu.Unlock()
+	if now == g.saved || g.table == nil {
+		return nil
+	}
+	err := g.table.Put(gapKey, now)
+	if err == nil {
+		g.saved = now
+	}
+	return err
+}
+
+func (g *gap) take() (lost loss) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.Readings, g.Events = g.Readings+readings, g.Events+events
-	if g.From.IsZero() {
-		g.From = from
+	lost, g.loss = g.loss, loss{}
+	return lost
+}
+
+func (g *gap) add(more loss) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.Readings, g.Events = g.Readings+more.Readings, g.Events+more.Events
+	if g.From.IsZero() || !more.From.IsZero() && more.From.Before(g.From) {
+		g.From = more.From
 	}
-	if to.After(g.To) {
-		g.To = to
+	if more.To.After(g.To) {
+		g.To = more.To
 	}
 }
 
 // Lost counts events that never got as far as the outbox.
-func (o *Outbox) Lost(events int) { o.gap.add(0, events, time.Time{}, time.Time{}) }
+func (o *Outbox) Lost(events int) { o.gap.add(loss{Events: events}) }
 
 func clockOf(record json.RawMessage) nodeproto.Clock {
 	var stamped struct {
@@ -61,43 +94,41 @@ func (o *Outbox) date(c *chunk) {
 func (o *Outbox) lose(c chunk) {
 	if len(c.Records) > 0 {
 		o.date(&c)
-		o.gap.add(len(c.Records), 0, c.Time(clockOf(c.Records[0])), c.Time(clockOf(c.Records[len(c.Records)-1])))
+		o.gap.add(loss{Readings: len(c.Records), From: c.Time(clockOf(c.Records[0])), To: c.Time(clockOf(c.Records[len(c.Records)-1]))})
 	}
 }
 
 // shed drops the oldest readings once the outbox is over its limit: a tenth more
 // than it must, so that gaps are few. It needs o.io.
 func (o *Outbox) shed() error {
-	excess := o.events.stored + o.readings.stored - o.limit
+	limit := o.limit.Load()
+	excess := o.events.stored + o.readings.stored - limit
 	if excess <= 0 {
 		return nil
 	}
-	excess += o.limit / 10
+	excess += limit / 10
 	return o.readings.scan(func(c chunk, bytes int) (done, more bool) {
-		if c.Stream == o.readings.acked.Stream {
-			c.batch = c.After(o.readings.acked.Last)
-		}
 		o.lose(c)
 		excess -= int64(bytes)
 		return true, excess > 0
 	})
 }
 
-// reportGap turns the losses so far into an event, if it is time. It needs o.io.
-func (o *Outbox) reportGap(now bool) {
-	if held, _ := o.events.load(); held > maxMemory {
-		return // it would only be lost in its turn
+// reportGap turns the losses so far into an event. Only a sender calls it, so an
+// outage of any length gives one.
+func (o *Outbox) reportGap() {
+	o.io.Lock()
+	defer o.io.Unlock()
+	o.complain(o.open())
+	lost := o.gap.take()
+	if lost == (loss{}) {
+		return
 	}
-	o.gap.mu.Lock()
-	lost := o.gap.loss
-	due := lost != loss{} && (now || time.Since(o.gap.reported) >= gapEvery)
-	if due {
-		o.gap.loss, o.gap.reported = loss{}, time.Now()
+	data, _ := json.Marshal(lost)
+	if !o.report(Key{}, []nodeproto.Event{{Name: GapEvent, Clock: bootclock.Now(), Data: data}}, math.MaxInt64) {
+		o.gap.add(lost)
+		return
 	}
-	o.gap.mu.Unlock()
-	if due {
-		o.log.Warn("the outbox dropped records for want of room", "readings", lost.Readings, "events", lost.Events)
-		data, _ := json.Marshal(lost)
-		o.report(Key{}, []nodeproto.Event{{Name: GapEvent, Clock: bootclock.Now(), Data: data}})
-	}
+	o.log.Warn("the outbox dropped records for want of room", "readings", lost.Readings, "events", lost.Events)
+	o.complain(o.gap.save())
 }

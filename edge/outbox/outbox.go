@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tendril/edge/clock"
@@ -25,6 +26,11 @@ const (
 	MinLimit     = 256 << 10
 	// maxMemory bounds each queue's part in memory.
 	maxMemory = 4 << 20
+	// ownRoom is how far past the limit the node's own events may go, so that
+	// whoever fills the outbox with emit does not silence the interlocks.
+	ownRoom = 1 << 20
+	// maxKeys is how many of the latest keys are sure to be remembered.
+	maxKeys = 10_000
 	// patience is how long readings wait in memory for a hub that is not taking them.
 	patience = time.Second
 )
@@ -32,7 +38,7 @@ const (
 // Outbox is safe for concurrent use.
 type Outbox struct {
 	dir   string
-	limit int64
+	limit atomic.Int64
 	clock *clock.Clock
 	log   *slog.Logger
 
@@ -42,16 +48,22 @@ type Outbox struct {
 	io      sync.Mutex // held across every use of the disk
 	db      *store.DB
 	trouble nodeproto.Code // the last failure logged
+	newKeys int            // since the old ones were last forgotten
 }
 
 // New returns the outbox in dir, which holds limit bytes at most. It touches no
 // disk until it is used.
 func New(dir string, limit int64, dates *clock.Clock, log *slog.Logger) *Outbox {
-	return &Outbox{
-		dir: dir, limit: limit, clock: dates, log: log,
+	o := &Outbox{
+		dir: dir, clock: dates, log: log, newKeys: maxKeys,
 		events: newQueue(nodeproto.KindEvents), readings: newQueue(nodeproto.KindReadings),
 	}
+	o.SetLimit(limit)
+	return o
 }
+
+// SetLimit changes how many bytes the outbox holds.
+func (o *Outbox) SetLimit(limit int64) { o.limit.Store(limit) }
 
 // open opens the store if it is not open yet. It needs o.io.
 func (o *Outbox) open() error {
@@ -62,17 +74,8 @@ func (o *Outbox) open() error {
 	if err != nil {
 		return err
 	}
-	var problems []error
-	for _, q := range []*queue{o.events, o.readings} {
-		q.log, q.stored = new(store.NewLog(db, string(q.kind))), 0
-		problems = append(problems, q.log.Read(0, func(_ store.Offset, value []byte) (bool, error) {
-			q.stored += int64(len(value))
-			return true, nil
-		}))
-		q.signal()
-	}
 	o.db = db
-	return errors.Join(problems...)
+	return errors.Join(o.events.attach(db), o.readings.attach(db), o.gap.attach(db))
 }
 
 // Key makes handing in events idempotent. Whoever uses one numbers its events
@@ -121,10 +124,10 @@ func Piece(events []nodeproto.Event) []nodeproto.Event {
 func (o *Outbox) Accept(key Key, events []nodeproto.Event) error {
 	o.io.Lock()
 	defer o.io.Unlock()
-	return o.accept(key, events)
+	return o.accept(key, events, o.limit.Load())
 }
 
-func (o *Outbox) accept(key Key, events []nodeproto.Event) error {
+func (o *Outbox) accept(key Key, events []nodeproto.Event, limit int64) error {
 	if err := o.open(); err != nil {
 		return err
 	}
@@ -139,8 +142,8 @@ func (o *Outbox) accept(key Key, events []nodeproto.Event) error {
 	q, boot := o.events, o.clock.Stamp()
 	if bytes := int64(size(records)); bytes > maxChunk {
 		return nodeproto.Refuse(nodeproto.CodeTooLarge, "%d bytes of events at once are over the limit of %d", bytes, maxChunk)
-	} else if held, _ := q.load(); q.stored+int64(held)+bytes > o.limit {
-		return nodeproto.Refuse(nodeproto.CodeBusy, "the outbox is full: %d MiB of events are waiting for the hub", q.stored>>20)
+	} else if held, _ := q.load(); q.stored+int64(held)+bytes > limit {
+		return nodeproto.Refuse(nodeproto.CodeBusy, "the outbox is full: %d KiB of events are waiting for the hub", q.stored>>10)
 	}
 	if err := q.spill(boot); err != nil {
 		return err
@@ -154,6 +157,9 @@ func (o *Outbox) accept(key Key, events []nodeproto.Event) error {
 	q.mu.Unlock()
 	if err := q.write(chunk{batch{Run: run, Records: records}, boot}, key); err != nil {
 		return err
+	}
+	if key.Name != "" && key.Last == uint64(len(events)) {
+		o.newKeys++
 	}
 	q.signal()
 	return nil
@@ -173,34 +179,35 @@ func encode(events []nodeproto.Event) (records []json.RawMessage, err error) {
 }
 
 // Report is [Outbox.Accept] for the node's own events, whose source cannot be
-// told to try again. What the disk refuses waits in memory, and what does not fit
-// there is counted in the next gap event. It reports whether the disk took them.
-func (o *Outbox) Report(key Key, events []nodeproto.Event) (stored bool) {
+// told to try again. What the disk refuses waits in memory, and what there is no
+// room for is counted in the next gap event.
+func (o *Outbox) Report(key Key, events []nodeproto.Event) {
 	o.io.Lock()
 	defer o.io.Unlock()
-	return o.report(key, events)
+	if !o.report(key, events, o.limit.Load()+ownRoom) {
+		o.Lost(len(events))
+	}
 }
 
-func (o *Outbox) report(key Key, events []nodeproto.Event) bool {
-	err := o.accept(key, events)
-	if err == nil {
+func (o *Outbox) report(key Key, events []nodeproto.Event, limit int64) (kept bool) {
+	refusal := o.accept(key, events, limit)
+	if refusal == nil {
 		return true
 	}
-	o.complain(err)
+	o.complain(refusal)
 	records, err := encode(events)
-	if held, _ := o.events.load(); err != nil || held > maxMemory {
-		o.Lost(len(events))
-	} else {
-		o.events.hold(records...)
+	if held, _ := o.events.load(); err != nil || held > maxMemory || nodeproto.Is(refusal, nodeproto.CodeBusy) {
+		return false
 	}
-	return false
+	o.events.hold(records...)
+	return true
 }
 
 // Record adds readings that were made together. It never waits for a disk.
 func (o *Outbox) Record(readings ...nodeproto.Reading) {
 	records := make([]json.RawMessage, 0, len(readings))
 	for _, reading := range readings {
-		if record, err := json.Marshal(reading); err == nil {
+		if record, err := json.Marshal(reading); err == nil && reading.Validate() == nil { // the hub would refuse the whole batch
 			records = append(records, record)
 		}
 	}
@@ -227,21 +234,20 @@ func (o *Outbox) Run(ctx context.Context) {
 
 // tend moves to disk what has been stuck in memory, and keeps to the limit.
 func (o *Outbox) tend(patience time.Duration) error {
-	defer o.reportGap(patience == 0)
 	if err := o.open(); err != nil {
 		return err
 	}
+	var problems []error
 	for _, q := range []*queue{o.events, o.readings} {
 		if held, stuck := q.load(); held > maxMemory/2 || held > 0 && stuck >= patience {
-			if q == o.events && q.stored >= o.limit {
-				continue
-			}
-			if err := q.spill(o.clock.Stamp()); err != nil {
-				return err
-			}
+			problems = append(problems, q.spill(o.clock.Stamp()))
 		}
 	}
-	return o.shed()
+	if o.newKeys >= maxKeys/10 && o.events.log.Forget(maxKeys) == nil {
+		o.newKeys = 0
+	}
+	// A loss is on disk before what was lost is removed, so no crash hides it.
+	return errors.Join(append(problems, o.shed(), o.gap.save(), o.events.trim(), o.readings.trim())...)
 }
 
 // complain logs a failure once, however often it repeats. It needs o.io.
@@ -251,11 +257,11 @@ func (o *Outbox) complain(err error) {
 	}
 	if code := nodeproto.AsError(err).Code; code != o.trouble {
 		o.trouble = code
-		o.log.Warn("the outbox cannot use the disk, and keeps what it can in memory", "error", err)
+		o.log.Warn("the outbox cannot store all that it is given", "error", err)
 	}
 }
 
-// Close puts on disk what is still in memory.
+// Close puts on disk what is still in memory. An error means that some was lost.
 func (o *Outbox) Close() error {
 	o.io.Lock()
 	defer o.io.Unlock()

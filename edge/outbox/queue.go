@@ -31,10 +31,11 @@ type queue struct {
 	wake chan struct{} // tells the sender that there is more
 
 	// Guarded by Outbox.io.
-	log    *store.Log // nil until the store has opened
-	from   store.Offset
-	stored int64         // bytes on disk that the hub does not have yet
-	acked  nodeproto.Ack // the latest
+	log     store.Log     // unusable until the store has opened
+	from    store.Offset  // the first entry that is still needed
+	trimmed store.Offset  // the first that has not been removed
+	stored  int64         // bytes on disk that the hub does not have yet
+	acked   nodeproto.Ack // the latest
 
 	mu      sync.Mutex // never held across I/O, so recording never waits for a disk
 	memory  batch
@@ -46,6 +47,16 @@ func newQueue(kind nodeproto.Kind) *queue {
 	q := &queue{kind: kind, wake: make(chan struct{}, 1)}
 	q.memory.Run = nodeproto.Run{Stream: rand.Text()[:16], First: 1}
 	return q
+}
+
+// attach gives the queue its place in a store that has just opened.
+func (q *queue) attach(db *store.DB) error {
+	defer q.signal()
+	q.log = store.NewLog(db, string(q.kind))
+	return q.log.Read(0, func(_ store.Offset, value []byte) (bool, error) {
+		q.stored += int64(len(value))
+		return true, nil
+	})
 }
 
 func (q *queue) signal() {
@@ -140,17 +151,19 @@ func (q *queue) spill(boot clock.Boot) error {
 	return nil
 }
 
-// scan visits the chunks on disk, oldest first. Those for which visit says that
-// it is done with them must come first, and are removed.
+// scan visits the chunks on disk, oldest first, less what the hub has. Those that
+// visit is done with must come first, and are never visited again.
 func (q *queue) scan(visit func(c chunk, bytes int) (done, more bool)) error {
 	if q.stored == 0 {
 		return nil
 	}
-	start := q.from
-	err := q.log.Read(q.from, func(at store.Offset, value []byte) (bool, error) {
+	return q.log.Read(q.from, func(at store.Offset, value []byte) (bool, error) {
 		var c chunk
 		if err := json.Unmarshal(value, &c); err != nil {
 			return false, err
+		}
+		if c.Stream == q.acked.Stream {
+			c.batch = c.After(q.acked.Last)
 		}
 		done, more := visit(c, len(value))
 		if done {
@@ -158,9 +171,15 @@ func (q *queue) scan(visit func(c chunk, bytes int) (done, more bool)) error {
 		}
 		return more, nil
 	})
-	if q.from != start {
-		// On a full disk they stay, and are sent again after a restart. The hub knows them.
-		_ = q.log.Trim(start, q.from-1)
+}
+
+// trim removes the chunks that are done with. If it cannot, they are sent again
+// after a restart, and the hub knows them.
+func (q *queue) trim() (err error) {
+	if q.trimmed < q.from {
+		if err = q.log.Trim(q.trimmed, q.from-1); err == nil {
+			q.trimmed = q.from
+		}
 	}
 	return err
 }
@@ -169,9 +188,6 @@ func (q *queue) scan(visit func(c chunk, bytes int) (done, more bool)) error {
 func (q *queue) oldest(limit int, thisBoot clock.Boot) (next chunk, err error) {
 	room := limit
 	err = q.scan(func(c chunk, _ int) (done, more bool) {
-		if c.Stream == q.acked.Stream {
-			c.batch = c.After(q.acked.Last)
-		}
 		switch {
 		case len(c.Records) == 0:
 			return true, true

@@ -18,6 +18,8 @@ const (
 	gather = 20 * time.Millisecond
 	// retryAfter is the pause when the hub cannot store a batch.
 	retryAfter = time.Second
+	// gapEvery is the least time between two gap events on one connection.
+	gapEvery = 10 * time.Second
 )
 
 // Send writes one message to the hub.
@@ -45,14 +47,17 @@ func (s *Sender) Acknowledge(ack nodeproto.Ack) error {
 // Run sends until ctx ends, which it must when the connection does.
 func (s *Sender) Run(ctx context.Context) {
 	o := s.outbox
-	o.io.Lock()
-	o.complain(o.open()) // what is on disk is older, and goes first
-	o.reportGap(true)
-	o.io.Unlock()
-	var wg sync.WaitGroup
-	wg.Go(func() { s.drain(ctx, o.events) })
-	s.drain(ctx, o.readings)
-	wg.Wait()
+	o.reportGap() // this also opens the store: what is there is older, and goes first
+	var drains sync.WaitGroup
+	defer drains.Wait()
+	drains.Go(func() { s.drain(ctx, o.events) })
+	drains.Go(func() { s.drain(ctx, o.readings) })
+	for {
+		if _, due := await(ctx, time.After(gapEvery)); !due {
+			return
+		}
+		o.reportGap()
+	}
 }
 
 func (s *Sender) drain(ctx context.Context, q *queue) {

@@ -22,16 +22,15 @@ func (b *Bank) Latch(latches map[string]string) {
 	}
 }
 
-// Release says that a reflex has cleared: it holds and latches nothing any more.
-func (b *Bank) Release(reflex string) {
+// Release frees what is held or latched by the reflexes that have cleared.
+func (b *Bank) Release(cleared func(reflex string) bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, o := range b.outputs {
-		if o.latched == reflex {
-			o.latched = ""
-		}
-		if o.holder == reflex {
-			o.holder = ""
+		for _, reflex := range []*string{&o.holder, &o.latched} {
+			if *reflex != "" && cleared(*reflex) {
+				*reflex = ""
+			}
 		}
 	}
 }

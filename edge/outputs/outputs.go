@@ -2,18 +2,20 @@
 // the interlocks, below the guard and the reflexes, and needs no disk or date.
 //
 // Lock order: output.turn, then Bank.mu. Bank.mu is never held across a write,
-// so a stuck driver delays only its own output.
+// and every write has a time limit, so a stuck driver delays only its own output.
 package outputs
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"tendril/edge/fence"
 	"tendril/nodeproto"
 	"tendril/sensors"
 )
@@ -32,6 +34,7 @@ type Notify func(device, event string, data map[string]any)
 // Bank is a node's outputs. After the last Add it is safe for concurrent use.
 type Bank struct {
 	notify  Notify
+	log     *slog.Logger
 	outputs map[string]*output
 	mu      sync.Mutex
 	closed  bool
@@ -41,6 +44,7 @@ type output struct {
 	Limits
 	id     string
 	driver sensors.Output
+	gate   *fence.Gate
 	turn   chan struct{} // a lock that can be given up on
 
 	// Guarded by Bank.mu.
@@ -54,11 +58,13 @@ type output struct {
 }
 
 // NewBank returns an empty bank.
-func NewBank(notify Notify) *Bank { return &Bank{notify: notify, outputs: map[string]*output{}} }
+func NewBank(notify Notify, log *slog.Logger) *Bank {
+	return &Bank{notify: notify, log: log, outputs: map[string]*output{}}
+}
 
 // Add puts an output in the bank. Until it has been made safe it counts as on.
 func (b *Bank) Add(id string, driver sensors.Output, limits Limits) {
-	b.outputs[id] = &output{Limits: limits, id: id, driver: driver, turn: make(chan struct{}, 1), on: true}
+	b.outputs[id] = &output{Limits: limits, id: id, driver: driver, gate: fence.NewGate(writeWithin, b.log), turn: make(chan struct{}, 1), on: true}
 }
 
 // Limits returns the limits of the output id.
@@ -69,7 +75,7 @@ type Setting struct {
 	Level nodeproto.Level
 	// Pulse, if not zero, returns the output to its safe level after that long.
 	Pulse time.Duration
-	// Reflex is the id of the reflex that asks, if one does.
+	// Reflex is the reflex that asks, if that is one which will clear.
 	Reflex string
 }
 
@@ -86,15 +92,18 @@ func (b *Bank) Set(ctx context.Context, id string, setting Setting) error {
 	if setting.Level == o.Safe {
 		return b.rest(o)
 	}
-	if err := b.reserve(o, setting); err != nil {
+	if err := b.reserve(ctx, o, setting); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeWithin)
-	defer cancel()
-	if err := o.driver.Set(ctx, setting.Level); err != nil {
+	if err := o.write(ctx, setting.Level); err != nil {
 		return errors.Join(err, b.rest(o)) // nobody knows its level now
 	}
 	return nil
+}
+
+func (o *output) write(ctx context.Context, level nodeproto.Level) error {
+	_, err := fence.Do(ctx, o.gate, func(ctx context.Context) (any, error) { return nil, o.driver.Set(ctx, level) })
+	return err
 }
 
 func (o *output) take(ctx context.Context) error {
@@ -107,39 +116,31 @@ func (o *output) take(ctx context.Context) error {
 		o.give()
 	case <-ctx.Done():
 	}
+	return o.cancelled(ctx)
+}
+
+func (o *output) cancelled(ctx context.Context) error {
 	return nodeproto.Refuse(nodeproto.CodeCancelled, "%s was not set: %v", o.id, context.Cause(ctx))
 }
 
 func (o *output) give() { <-o.turn }
 
 // reserve marks o as on and arms its way back, all before it is written.
-func (b *Bank) reserve(o *output, setting Setting) error {
+func (b *Bank) reserve(ctx context.Context, o *output, setting Setting) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
-		return interlock(o.id, "the node is stopping")
-	}
-	if o.latched != "" {
-		return interlock(o.id, "it was cut off at its maxOn, and stays off until the reflex %s clears", o.latched)
-	}
-	if o.unsafe {
-		return interlock(o.id, "it has failed, and could not be made safe yet")
-	}
-	for _, other := range b.outputs {
-		if other != o && other.on && (slices.Contains(o.NeverWith, other.id) || slices.Contains(other.NeverWith, o.id)) {
-			return interlock(o.id, "it may never be on together with %s", other.id)
-		}
+	// A reflex cancels its writes before it releases its latch, so none slips through.
+	if ctx.Err() != nil {
+		return o.cancelled(ctx)
+	} else if err := b.forbid(o); err != nil {
+		return err
 	}
 	if !o.on {
-		if rest := o.MinOff - time.Since(o.since); rest > 0 {
-			return interlock(o.id, "it must stay off for another %v (minOff)", rest.Round(time.Millisecond))
-		}
 		o.on, o.since = true, time.Now()
 	}
 	if setting.Reflex != "" {
 		o.holder = setting.Reflex
 	}
-
 	switch left := o.MaxOn - time.Since(o.since); {
 	case o.MaxOn > 0 && (setting.Pulse == 0 || left < setting.Pulse):
 		b.arm(o, left, b.cutOff)
@@ -147,6 +148,28 @@ func (b *Bank) reserve(o *output, setting Setting) error {
 		b.arm(o, setting.Pulse, b.rest)
 	default:
 		o.disarm()
+	}
+	return nil
+}
+
+// forbid returns the reason why o may not be on now, if any. It needs b.mu.
+func (b *Bank) forbid(o *output) error {
+	switch elapsed := time.Since(o.since); {
+	case b.closed:
+		return interlock(o.id, "the node is stopping")
+	case o.latched != "":
+		return interlock(o.id, "it was cut off at its maxOn, and stays off until the reflex %s clears", o.latched)
+	case o.unsafe:
+		return interlock(o.id, "it has failed, and could not be made safe yet")
+	case o.on && o.MaxOn > 0 && elapsed >= o.MaxOn: // or a stream of writes could put off the cut for ever
+		return interlock(o.id, "it has reached its maxOn of %v", o.MaxOn)
+	case !o.on && elapsed < o.MinOff:
+		return interlock(o.id, "it must stay off for another %v (minOff)", (o.MinOff - elapsed).Round(time.Millisecond))
+	}
+	for _, other := range b.outputs {
+		if other != o && other.on && (slices.Contains(o.NeverWith, other.id) || slices.Contains(other.NeverWith, o.id)) {
+			return interlock(o.id, "it may never be on together with %s", other.id)
+		}
 	}
 	return nil
 }
@@ -189,19 +212,16 @@ func (b *Bank) cutOff(o *output) error {
 
 // rest writes the safe level, and keeps trying if that fails. It needs o's turn.
 func (b *Bank) rest(o *output) error {
-	ctx, cancel := context.WithTimeout(context.Background(), writeWithin)
-	defer cancel()
-	err := o.driver.Set(ctx, o.Safe)
+	err := o.write(context.Background(), o.Safe)
 
 	b.mu.Lock()
 	news := err != nil && !o.unsafe
-	if o.unsafe = err != nil; o.unsafe {
+	o.unsafe = err != nil
+	o.disarm()
+	if o.unsafe && !b.closed {
 		b.arm(o, retryEvery, b.rest)
-	} else {
-		o.disarm()
-		if o.on {
-			o.on, o.since, o.holder = false, time.Now(), ""
-		}
+	} else if !o.unsafe && o.on {
+		o.on, o.since, o.holder = false, time.Now(), ""
 	}
 	b.mu.Unlock()
 	if news {
@@ -225,14 +245,8 @@ func (b *Bank) Rest() error {
 		}()
 	}
 	var failures []error
-	patience := time.After(2 * writeWithin)
 	for range b.outputs {
-		select {
-		case err := <-results:
-			failures = append(failures, err)
-		case <-patience:
-			return errors.Join(append(failures, errors.New("an output's driver is stuck"))...)
-		}
+		failures = append(failures, <-results)
 	}
 	return errors.Join(failures...)
 }
@@ -242,13 +256,7 @@ func (b *Bank) Close() error {
 	b.mu.Lock()
 	b.closed = true
 	b.mu.Unlock()
-	err := b.Rest()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, o := range b.outputs {
-		o.disarm()
-	}
-	return err
+	return b.Rest()
 }
 
 // Unsafe names the outputs that are not known to be at their safe level.

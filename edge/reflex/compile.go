@@ -69,7 +69,7 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 		steps []nodeproto.Step
 	}{{"do", spec.Do}, {"undo", spec.Undo}} {
 		for i, step := range list.steps {
-			if x.acts[key(step)], err = prepare(spec.ID, step, manifest, set); err != nil {
+			if x.acts[key(step)], err = x.prepare(step, manifest, set); err != nil {
 				return nil, &stepError{list.name, i, err}
 			}
 		}
@@ -77,7 +77,7 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 	return x, nil
 }
 
-func prepare(id string, step nodeproto.Step, manifest *nodeproto.Manifest, set *devices.Set) (act, error) {
+func (x *Reflex) prepare(step nodeproto.Step, manifest *nodeproto.Manifest, set *devices.Set) (act, error) {
 	if step.Node != "" {
 		return act{}, nodeproto.Refuse(nodeproto.CodeBadArgs, "a reflex acts on its own node; for another, write a rule in the hub's config")
 	}
@@ -85,7 +85,10 @@ func prepare(id string, step nodeproto.Step, manifest *nodeproto.Manifest, set *
 	if err != nil || action.Name != nodeproto.OutputSet.Name {
 		return act{Action: action, unconfined: matched.Unconfined}, err
 	}
-	setting := outputs.Setting{Level: nodeproto.Level(action.Args["value"].(float64)), Reflex: id}
+	setting := outputs.Setting{Level: nodeproto.Level(action.Args["value"].(float64))}
+	if x.follows() { // any other never clears, so it would latch an output for ever
+		setting.Reflex = x.ID()
+	}
 	if pulse, ok := action.Args["for"].(string); ok {
 		setting.Pulse, _ = nodeproto.ParseDuration(pulse) // it has been checked
 	}

@@ -1,6 +1,7 @@
 package reflex
 
 import (
+	"cmp"
 	"crypto/rand"
 	"maps"
 	"path/filepath"
@@ -24,8 +25,8 @@ const (
 )
 
 // state is what a restart must not forget. It is saved before the events that go
-// with it, and holds them too: a crash in between then neither repeats a crossing
-// nor loses its event, and Key keeps the outbox from taking one twice.
+// with it, and holds them until the outbox does: a crash in between then neither
+// repeats a crossing nor loses its event, and Key keeps the outbox from taking one twice.
 type state struct {
 	Rules   rule.State        `json:"rules"`
 	Latches map[string]string `json:"latches,omitempty"`
@@ -37,23 +38,25 @@ type state struct {
 
 // journal is what waits to be recorded.
 type journal struct {
-	wake chan struct{}
+	wake, closing, closed chan struct{}
 	// Guarded by Runner.mu.
 	events   []nodeproto.Event
 	revision uint64
-	// Used by the recording goroutine alone, once that has started.
-	leftover state
-	saved    state
-	failing  bool
+	// Used by the recording goroutine alone, while that runs.
+	saved  state
+	behind bool // the last save failed
+}
+
+func (j *journal) signal() {
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
 }
 
 // queue hands events to the recording goroutine. It needs r.mu.
 func (r *Runner) queue(events []storm.Event) {
 	for _, event := range events {
-		if len(r.journal.events) >= maxUnrecorded {
-			r.Outbox.Lost(1)
-			continue
-		}
 		data := map[string]any{}
 		if maps.Copy(data, event.Data); event.Merged > 0 {
 			data["count"], data["merged"] = event.Merged, true
@@ -62,101 +65,92 @@ func (r *Runner) queue(events []storm.Event) {
 		if err != nil || len(raw) > nodeproto.MaxEventData {
 			raw = []byte(`{"error":"the event's data was too large to keep"}`)
 		}
-		r.journal.events = append(r.journal.events, nodeproto.Event{Name: event.Name, Clock: bootclock.Now(), Data: raw})
-	}
-}
-
-// noteState wakes the recording goroutine if it has work. It needs r.mu.
-func (r *Runner) noteState() {
-	if j := &r.journal; len(j.events) > 0 || j.revision != r.engine.Revision() {
-		select {
-		case j.wake <- struct{}{}:
-		default:
+		record := nodeproto.Event{Name: event.Name, Clock: bootclock.Now(), Data: raw}
+		if len(r.journal.events) < maxUnrecorded && record.Validate() == nil {
+			r.journal.events = append(r.journal.events, record)
+		} else {
+			r.Outbox.Lost(1)
 		}
 	}
 }
 
-func (r *Runner) restore() {
-	var saved state
-	err := statefile.Read(filepath.Join(r.Dir, stateFile), stateFormat, &saved)
-	if err == nil && saved.Rules.Version != 0 {
-		err = r.engine.Restore(saved.Rules)
+func (r *Runner) restore(previous *Runner) {
+	j := &r.journal
+	var err error
+	if previous != nil {
+		j.saved, j.behind = previous.journal.saved, previous.journal.behind // a full disk may not have it
+	} else {
+		err = statefile.Read(filepath.Join(r.Dir, stateFile), stateFormat, &j.saved)
 	}
-	if err != nil {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err = cmp.Or(err, r.engine.Restore(j.saved.Rules)); err != nil {
 		r.Log.Warn("the reflexes start afresh, without their saved state", "error", err)
 	}
-	// A latch lasts until its reflex clears, which one that is not active never will.
-	maps.DeleteFunc(saved.Latches, func(_, id string) bool { return saved.Rules.Rules[id].Fired == "" })
-	r.Devices.Outputs.Latch(saved.Latches)
-	if saved.Boot != bootclock.ID() {
-		for i := range saved.Events {
-			saved.Events[i].Clock = 0 // all that is known is that they came before this boot
-		}
-	}
-	r.journal.leftover, r.journal.saved = saved, saved
+	r.Devices.Outputs.Latch(j.saved.Latches)
 }
 
 // record saves state and events until the runner closes.
 func (r *Runner) record() {
-	if left := r.journal.leftover; len(left.Events) > 0 {
-		r.handOver(left.Key, left.Events)
+	j := &r.journal
+	defer close(j.closed)
+	boot := bootclock.ID()
+	if left := j.saved; len(left.Events) > 0 {
+		if left.Boot != boot {
+			for i := range left.Events {
+				left.Events[i].Clock = 0 // all that is known is that they came before this boot
+			}
+		}
+		r.handOver(left)
 	}
 	key := outbox.Key{Name: "reflex " + rand.Text()[:16]}
 	for closing := false; !closing; {
 		var retry <-chan time.Time
-		if r.journal.failing {
+		if j.behind {
 			retry = time.After(resaveAfter)
 		}
 		select {
-		case <-r.journal.wake:
+		case <-j.wake:
 		case <-retry:
-		case <-r.life.Done():
+		case <-j.closing:
 			closing = true
 		}
-		r.flush(&key, closing)
+
+		r.mu.Lock()
+		key.Last += uint64(len(j.events))
+		now := state{Latches: r.Devices.Outputs.Latches(), Events: j.events, Key: key, Boot: boot}
+		changed := closing || j.behind || j.revision != r.engine.Revision() || !maps.Equal(now.Latches, j.saved.Latches)
+		if changed {
+			now.Rules = r.engine.State(r.now())
+		}
+		j.events, j.revision = nil, r.engine.Revision()
+		r.mu.Unlock()
+
+		if changed {
+			r.save(now)
+		}
+		r.handOver(now)
 	}
 }
 
-func (r *Runner) flush(key *outbox.Key, closing bool) {
-	j := &r.journal
-	r.mu.Lock()
-	mono := bootclock.Since()
-	now := state{Latches: r.Devices.Outputs.Latches(), Events: j.events, Boot: bootclock.ID()}
-	changed := closing || j.failing || j.revision != r.engine.Revision() || !maps.Equal(now.Latches, j.saved.Latches)
-	if changed {
-		now.Rules = r.engine.State(rule.Moment{Mono: mono, Wall: r.Clock.Date(mono)})
+// handOver gives the outbox now's events, and takes them out of the file. Left
+// there, they would go out again after a start at which the outbox cannot be asked.
+func (r *Runner) handOver(now state) {
+	for events := now.Events; len(events) > 0; {
+		piece := outbox.Piece(events)
+		events = events[len(piece):]
+		r.Outbox.Report(outbox.Key{Name: now.Key.Name, Last: now.Key.Last - uint64(len(events))}, piece)
 	}
-	j.events, j.revision = nil, r.engine.Revision()
-	r.mu.Unlock()
-
-	key.Last += uint64(len(now.Events))
-	if now.Key = *key; changed {
-		r.save(now)
-	}
-	if stored := r.handOver(*key, now.Events); !stored && changed {
-		// They go out from memory, which the key will not remember.
-		now.Events = nil
-		r.save(now)
+	if saved := r.journal.saved; len(saved.Events) > 0 {
+		r.save(state{Rules: saved.Rules, Latches: saved.Latches})
 	}
 }
 
 func (r *Runner) save(now state) {
 	j := &r.journal
 	err := statefile.Write(filepath.Join(r.Dir, stateFile), stateFormat, now)
-	if err != nil && !j.failing {
+	if err != nil && !j.behind {
 		r.Log.Warn("cannot save the reflexes' state; they go on working", "error", err)
 	}
-	j.saved, j.failing = now, err != nil
-}
-
-// handOver gives the outbox events in pieces that it can take, and reports
-// whether all reached its disk.
-func (r *Runner) handOver(key outbox.Key, events []nodeproto.Event) (stored bool) {
-	stored = true
-	for len(events) > 0 {
-		piece := outbox.Piece(events)
-		events = events[len(piece):]
-		stored = r.Outbox.Report(outbox.Key{Name: key.Name, Last: key.Last - uint64(len(events))}, piece) && stored
-	}
-	return stored
+	j.saved, j.behind = now, err != nil
 }

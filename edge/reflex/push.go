@@ -55,36 +55,34 @@ func (r *Runner) load() {
 			reflexes = append(reflexes, x)
 		}
 	}
-	r.step(func(now rule.Moment) []rule.Effect {
-		r.retired, r.reflexes = r.reflexes, map[string]*Reflex{}
-		var rules []*rule.Rule
-		for _, x := range reflexes {
-			r.reflexes[x.ID()], rules = x, append(rules, x.rule)
-		}
-		effects := r.engine.Load(now, rules)
-		var known []rule.Reading
-		for _, name := range r.engine.Awaited() {
-			if latest, ok := r.latest[name]; ok && now.Mono < latest.until {
-				known = append(known, rule.Reading{Name: name, Value: latest.value})
-			}
-		}
-		return append(effects, r.engine.Sample(now, nil, known...)...)
-	})
+	r.step(func(now rule.Moment) []rule.Effect { return r.swap(now, reflexes) })
 }
 
-// reflexFor finds whose steps an effect has: while reflexes are being replaced,
-// they may be the old one's. It needs r.mu.
-func (r *Runner) reflexFor(effect rule.Effect) *Reflex {
-	x := r.reflexes[effect.Rule]
-	if old := r.retired[effect.Rule]; old != nil && (x == nil || slices.ContainsFunc(effect.Steps, x.lacks)) {
-		return old
+// swap makes reflexes the whole set. It needs r.mu.
+func (r *Runner) swap(now rule.Moment, reflexes []*Reflex) []rule.Effect {
+	r.carryOut(r.engine.Tick(now), now) // whatever is due belongs to the old set
+	r.retired, r.reflexes = r.reflexes, map[string]*Reflex{}
+	var rules []*rule.Rule
+	for _, x := range reflexes {
+		r.reflexes[x.ID()], rules = x, append(rules, x.rule)
 	}
-	return x
-}
+	r.carryOut(r.engine.Load(now, rules), now)
+	for id, l := range r.lanes {
+		if r.reflexes[id] == nil {
+			l.relent()
+			delete(r.lanes, id)
+		}
+	}
+	r.retired = nil
+	r.releaseStale()
 
-func (x *Reflex) lacks(step nodeproto.Step) bool {
-	_, has := x.acts[key(step)]
-	return !has
+	var known []rule.Reading
+	for _, name := range r.engine.Awaited() {
+		if latest, ok := r.latest[name]; ok && now.Mono < latest.until {
+			known = append(known, rule.Reading{Name: name, Value: latest.value})
+		}
+	}
+	return r.engine.Sample(now, nil, known...)
 }
 
 // accept needs r.editing.

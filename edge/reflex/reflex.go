@@ -7,8 +7,8 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"maps"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -44,7 +44,7 @@ type Runner struct {
 	Options
 	life    context.Context
 	stop    context.CancelFunc
-	busy    sync.WaitGroup
+	jobs    sync.WaitGroup
 	outputs map[string]*output
 	journal journal
 
@@ -57,11 +57,13 @@ type Runner struct {
 	engine   *rule.Engine
 	storm    *storm.Filter
 	reflexes map[string]*Reflex
-	retired  map[string]*Reflex // the set before the last change
+	retired  map[string]*Reflex // the old set, while it is being replaced
 	lanes    map[string]*lane
 	latest   map[string]sample
 	alarm    *time.Timer
 	alarmAt  time.Duration
+	started  bool
+	early    []storm.Event // notices from before the start
 }
 
 type sample struct {
@@ -76,7 +78,7 @@ func New(opts Options) *Runner {
 		lanes: map[string]*lane{}, latest: map[string]sample{},
 	}
 	r.life, r.stop = context.WithCancel(context.Background())
-	r.journal.wake = make(chan struct{}, 1)
+	r.journal = journal{wake: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{})}
 	r.alarm = time.AfterFunc(math.MaxInt64, r.Tick)
 	for _, d := range opts.Devices.All {
 		if d.Writable {
@@ -86,52 +88,75 @@ func New(opts Options) *Runner {
 	return r
 }
 
-// Start takes up the saved state, and runs own and the pushed reflexes.
-func (r *Runner) Start(own []*Reflex) {
-	r.restore()
-	r.busy.Go(r.record)
+// Start runs own and the pushed reflexes. They carry on from previous, a runner
+// that has closed, or else from the state on disk.
+func (r *Runner) Start(own []*Reflex, previous *Runner) {
+	r.restore(previous)
 	r.Reload(own)
+	r.step(func(now rule.Moment) (effects []rule.Effect) {
+		for _, notice := range r.early {
+			effects = append(effects, r.happen(now, nil, notice)...)
+		}
+		r.started, r.early = true, nil
+		return effects
+	})
+	go r.record()
 }
 
 // Stop stops the reflexes at once. It undoes nothing: making the outputs safe is
-// the node's next step.
+// the node's next step. Events are still recorded until [Runner.Close].
 func (r *Runner) Stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stop()
 	r.alarm.Stop()
-	r.queue(r.storm.Flush())
+	for _, l := range r.lanes {
+		l.relent()
+	}
 }
+
+// Wait returns when the steps of a stopped runner have ended.
+func (r *Runner) Wait() { r.jobs.Wait() }
 
 // Close stops the reflexes, and waits until their state and events are recorded.
 func (r *Runner) Close() {
 	r.Stop()
-	r.busy.Wait()
+	r.mu.Lock()
+	r.queue(r.storm.Flush())
+	r.mu.Unlock()
+	close(r.journal.closing)
+	<-r.journal.closed
 }
 
-// step lets change drive the engine, and carries out what follows.
-func (r *Runner) step(change func(now rule.Moment) []rule.Effect) {
+// step lets change drive the engine, and carries out what follows. It reports
+// false, having done nothing, once the runner has stopped.
+func (r *Runner) step(change func(now rule.Moment) []rule.Effect) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.life.Err() != nil {
-		return
+		return false
 	}
-	mono := bootclock.Since()
-	now := rule.Moment{Mono: mono, Wall: r.Clock.Date(mono)}
-	for _, effect := range change(now) {
-		r.carryOut(effect, now)
+	now := r.now()
+	r.carryOut(change(now), now)
+	if len(r.journal.events) > 0 || r.journal.revision != r.engine.Revision() {
+		r.journal.signal()
 	}
-	r.noteState()
 
 	next, due := r.engine.Next()
 	if calm, stormy := r.storm.Next(); stormy && (!due || calm < next) {
 		next, due = calm, true
 	}
 	// An alarm that is early does no harm, and most samples only put one off.
-	if due && (r.alarmAt <= mono || next < r.alarmAt) {
+	if due && (r.alarmAt <= now.Mono || next < r.alarmAt) {
 		r.alarmAt = next
-		r.alarm.Reset(next - mono)
+		r.alarm.Reset(next - now.Mono)
 	}
+	return true
+}
+
+func (r *Runner) now() rule.Moment {
+	mono := bootclock.Since()
+	return rule.Moment{Mono: mono, Wall: r.Clock.Date(mono)}
 }
 
 // Tick lets time pass. Call it when the date has moved.
@@ -188,8 +213,38 @@ func sound(value any) any {
 
 // Event implements [devices.Listener].
 func (r *Runner) Event(name, id string, data map[string]any) {
-	r.step(func(now rule.Moment) []rule.Effect {
-		return r.happen(now, r.causeOfEvent(data, now), storm.Event{Name: name, ID: id, Data: data})
+	event := storm.Event{Name: name, ID: id, Data: data}
+	heard := r.step(func(now rule.Moment) []rule.Effect {
+		if !r.started {
+			r.early = append(r.early, event)
+			return nil
+		}
+		return r.happen(now, r.causeOfEvent(data, now), event)
+	})
+	if !heard {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.queue(append(r.early, event))
+		r.early = nil
+	}
+}
+
+// Notify is the [outputs.Notify] of the node.
+func (r *Runner) Notify(device, event string, data map[string]any) {
+	r.mu.Lock()
+	if r.started {
+		r.releaseStale() // the reflex may have cleared while its write was under way
+	}
+	r.mu.Unlock()
+	r.Event(device+"."+event, "", data)
+	r.journal.signal() // a latch is saved even if its event was merged
+}
+
+// releaseStale frees the outputs of every reflex that is not in a crossing, since
+// it will never clear. It needs r.mu.
+func (r *Runner) releaseStale() {
+	r.Devices.Outputs.Release(func(id string) bool {
+		return !slices.Contains([]string{"active", "unconfirmed", "unavailable"}, r.engine.Status(id))
 	})
 }
 
@@ -209,14 +264,23 @@ func (r *Runner) Hear(event nodeproto.Event) {
 	r.step(func(now rule.Moment) []rule.Effect { return r.engine.Event(now, nil, event.Name, data) })
 }
 
-// carryOut needs r.mu.
-func (r *Runner) carryOut(effect rule.Effect, now rule.Moment) {
-	r.launch(effect)
-	switch {
-	case effect.SendsEvent():
-		send, _ := r.storm.Offer(storm.Event{Name: effect.Rule, Data: maps.Clone(effect.Values)}, now.Mono)
-		r.queue(send)
-	case effect.Kind == rule.Stopped:
-		r.queue([]storm.Event{{Name: effect.Rule + ".stopped", Data: map[string]any{"reason": "it feeds itself", "loop": effect.Loop}}})
+// carryOut starts the steps of effects and sends their events. It needs r.mu.
+func (r *Runner) carryOut(effects []rule.Effect, now rule.Moment) {
+	// An undo's outputs are set before those of a do that follows it, so one reflex
+	// can hand over to another across a neverWith.
+	var undoing []<-chan struct{}
+	for _, effect := range effects {
+		if effect.Kind == rule.Fired || effect.Kind == rule.Reasserted {
+			r.launch(effect, undoing)
+		} else if undone := r.launch(effect, nil); undone != nil {
+			undoing = append(undoing, undone)
+		}
+		switch {
+		case effect.SendsEvent():
+			send, _ := r.storm.Offer(storm.Event{Name: effect.Rule, Data: effect.Values}, now.Mono)
+			r.queue(send)
+		case effect.Kind == rule.Stopped:
+			r.queue([]storm.Event{{Name: effect.Rule + ".stopped", Data: map[string]any{"reason": "it feeds itself", "loop": effect.Loop}}})
+		}
 	}
 }

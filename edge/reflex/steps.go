@@ -1,10 +1,11 @@
 package reflex
 
 import (
+	"cmp"
 	"context"
 	"io"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tendril/internal/bootclock"
@@ -19,8 +20,6 @@ const (
 	maxBacklog = 64
 	// insistEvery is how often a level that was refused is tried again.
 	insistEvery = 250 * time.Millisecond
-	// echoWithin is how soon after a write a change of the output's file is put down to it.
-	echoWithin = 2 * time.Second
 )
 
 // lane keeps one reflex's commands in order. Outputs do not wait in it, so a slow
@@ -42,67 +41,91 @@ type output struct {
 	level  any // the value whose sample is put down to cause
 	wrote  time.Duration
 
-	mu      sync.Mutex
-	written uint64
+	// newest is the highest ticket that has come to be written. Those behind it give
+	// way at once, so a reflex that is faster than its driver builds no queue.
+	newest  atomic.Uint64
+	writing sync.Mutex
 }
 
 // job is the steps of one effect.
 type job struct {
-	effect    rule.Effect
-	acts      []act
-	tickets   []uint64
-	after     chan struct{} // the job before it in its lane
-	overflow  bool
-	insisting context.Context // nil if its levels are not to be retried
+	effect   rule.Effect
+	tasks    []task
+	after    chan struct{} // the job before it in its lane
+	overflow bool
+	// wished ends when its levels are no longer to be retried. It is nil if they never are.
+	wished context.Context
 }
 
-// launch starts an effect's steps. It needs r.mu.
-func (r *Runner) launch(effect rule.Effect) {
+// task is one step of a job.
+type task struct {
+	act
+	// untilHalt dates from the firing, so a resume revives nothing. It is nil if
+	// the node was halted then.
+	untilHalt context.Context
+	ticket    uint64
+}
+
+// launch starts an effect's steps, once all of first are closed. It returns a
+// channel that is closed when the outputs at the head of the list have been set,
+// or nil if there is nothing to do. It needs r.mu.
+func (r *Runner) launch(effect rule.Effect, first []<-chan struct{}) <-chan struct{} {
 	l := r.lanes[effect.Rule]
 	if l == nil {
 		l = &lane{relent: func() {}}
 		r.lanes[effect.Rule] = l
 	}
 	l.relent()
-	var insisting context.Context
-	insisting, l.relent = context.WithCancel(r.life)
 	if effect.Kind == rule.Cleared || effect.Kind == rule.Removed || effect.Kind == rule.Stopped {
-		r.Devices.Outputs.Release(effect.Rule)
+		r.Devices.Outputs.Release(func(id string) bool { return id == effect.Rule })
 	}
 	if len(effect.Steps) == 0 {
-		return
+		return nil
 	}
 
-	x := r.reflexFor(effect)
-	j := job{effect: effect, after: l.tail, overflow: l.backlog >= maxBacklog}
-	if x.follows() {
-		j.insisting = insisting
-	}
-	for _, step := range effect.Steps {
-		a, ticket := x.acts[key(step)], uint64(0)
-		if a.setting != nil {
-			o := r.outputs[a.Device]
-			o.issued++
-			ticket, o.cause, o.level, o.wrote = o.issued, effect.Cause, float64(a.setting.Level), bootclock.Since()
-		}
-		j.acts, j.tickets = append(j.acts, a), append(j.tickets, ticket)
-	}
-	done := make(chan struct{})
+	j := r.plan(effect, l)
+	headSet, done := make(chan struct{}), make(chan struct{})
 	if !j.overflow {
 		l.tail = done
 		l.backlog++
 	}
-	r.busy.Go(func() {
+	r.jobs.Go(func() {
 		defer close(done)
-		r.run(j)
-		if j.overflow {
-			return
+		for _, earlier := range first {
+			<-earlier
 		}
-		j.awaitTurn()
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		l.backlog--
+		r.run(j, sync.OnceFunc(func() { close(headSet) }))
+		if !j.overflow {
+			j.awaitTurn()
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			l.backlog--
+		}
 	})
+	return headSet
+}
+
+// plan needs r.mu.
+func (r *Runner) plan(effect rule.Effect, l *lane) job {
+	x := r.reflexes[effect.Rule]
+	if effect.Kind == rule.Removed {
+		x = r.retired[effect.Rule]
+	}
+	j := job{effect: effect, after: l.tail, overflow: l.backlog >= maxBacklog}
+	if untilHalt, err := r.Halt.Begin(nodeproto.OutputSet); err == nil && x.follows() {
+		j.wished, l.relent = context.WithCancel(untilHalt)
+	}
+	for _, step := range effect.Steps {
+		t := task{act: x.acts[key(step)]}
+		t.untilHalt, _ = r.Halt.Begin(t.Spec)
+		if t.setting != nil {
+			o := r.outputs[t.Device]
+			o.issued++
+			t.ticket, o.cause, o.level, o.wrote = o.issued, effect.Cause, float64(t.setting.Level), bootclock.Since()
+		}
+		j.tasks = append(j.tasks, t)
+	}
+	return j
 }
 
 func (j job) awaitTurn() {
@@ -112,63 +135,50 @@ func (j job) awaitTurn() {
 }
 
 // run tries every step in order, whatever became of the one before.
-func (r *Runner) run(j job) {
-	for i, a := range j.acts {
+func (r *Runner) run(j job, headSet func()) {
+	defer headSet()
+	for _, t := range j.tasks {
 		var err error
 		switch {
-		case a.setting != nil:
-			err = r.set(r.life, a, j.tickets[i])
-			if err != nil && a.setting.Pulse == 0 && j.insisting != nil {
-				r.busy.Go(func() { r.insist(j.insisting, a, j.tickets[i]) })
+		case t.untilHalt == nil:
+			continue
+		case t.setting != nil:
+			err = r.set(t.untilHalt, t)
+			if err != nil && t.setting.Pulse == 0 && j.wished != nil {
+				r.jobs.Go(func() { r.insist(j.wished, t) })
 			}
 		case j.overflow:
 			err = nodeproto.Refuse(nodeproto.CodeBusy, "%d earlier firings are still waiting", maxBacklog)
 		default:
+			headSet()
 			j.awaitTurn()
-			err = r.command(a)
+			err = r.command(t)
 		}
-		if err != nil && r.life.Err() == nil && !r.Halt.State().Halted {
-			r.failed(j.effect, a, err)
+		if err != nil && t.untilHalt.Err() == nil {
+			r.failed(j.effect, t.act, err)
 		}
 	}
 }
 
-// begin returns a context that ends with a halt, or with parent.
-func (r *Runner) begin(parent context.Context, a act) (context.Context, context.CancelFunc, error) {
-	untilHalt, err := r.Halt.Begin(a.Spec)
-	if err == nil {
-		err = parent.Err()
+func (r *Runner) set(ctx context.Context, t task) error {
+	o := r.outputs[t.Device]
+	for newest := o.newest.Load(); newest < t.ticket && !o.newest.CompareAndSwap(newest, t.ticket); {
+		newest = o.newest.Load()
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	ctx, cancel := context.WithTimeout(untilHalt, a.Timeout())
-	detach := context.AfterFunc(parent, cancel)
-	return ctx, func() { detach(); cancel() }, nil
-}
-
-func (r *Runner) set(parent context.Context, a act, ticket uint64) error {
-	o := r.outputs[a.Device]
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if ticket < o.written {
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	if t.ticket < o.newest.Load() {
 		return nil
 	}
-	o.written = ticket
-	ctx, cancel, err := r.begin(parent, a)
-	if err != nil {
-		return err
-	}
-	defer cancel()
-	return r.Devices.Outputs.Set(ctx, a.Device, *a.setting)
+	return r.Devices.Outputs.Set(ctx, t.Device, *t.setting)
 }
 
 // insist sets a level as soon as its interlock or its hardware lets it.
-func (r *Runner) insist(ctx context.Context, a act, ticket uint64) {
-	for !r.Halt.State().Halted {
+func (r *Runner) insist(ctx context.Context, t task) {
+	for {
 		select {
 		case <-time.After(insistEvery):
-			if r.set(ctx, a, ticket) == nil {
+			if r.set(ctx, t) == nil {
 				return
 			}
 		case <-ctx.Done():
@@ -177,13 +187,14 @@ func (r *Runner) insist(ctx context.Context, a act, ticket uint64) {
 	}
 }
 
-func (r *Runner) command(a act) error {
-	ctx, cancel, err := r.begin(r.life, a)
-	if err != nil {
+func (r *Runner) command(t task) error {
+	if err := cmp.Or(t.untilHalt.Err(), r.life.Err()); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(t.untilHalt, t.Timeout())
 	defer cancel()
-	_, err = r.Devices.Run(ctx, a.Action, sensors.Request{Unconfined: a.unconfined, Fetch: func(context.Context, nodeproto.Blob) (io.ReadCloser, error) {
+	defer context.AfterFunc(r.life, cancel)()
+	_, err := r.Devices.Run(ctx, t.Action, sensors.Request{Unconfined: t.unconfined, Fetch: func(context.Context, nodeproto.Blob) (io.ReadCloser, error) {
 		return nil, nodeproto.Refuse(nodeproto.CodeBadArgs, "a reflex cannot be given files from the hub")
 	}})
 	return err
@@ -194,32 +205,4 @@ func (r *Runner) failed(effect rule.Effect, a act, err error) {
 	r.step(func(now rule.Moment) []rule.Effect {
 		return r.happen(now, effect.Cause, storm.Event{Name: effect.Rule + ".failed", Data: data})
 	})
-}
-
-// causeOfSample recognises the first sample that shows what a reflex wrote. It needs r.mu.
-func (r *Runner) causeOfSample(device string, value any) *rule.Cause {
-	o := r.outputs[device]
-	if o == nil || o.level == nil {
-		return nil
-	}
-	if on, isSwitch := value.(bool); isSwitch {
-		value = map[bool]float64{true: 1}[on]
-	}
-	if value != o.level {
-		return nil
-	}
-	o.level = nil
-	return o.cause
-}
-
-// causeOfEvent recognises a watcher seeing the file that a reflex wrote. It needs r.mu.
-func (r *Runner) causeOfEvent(data map[string]any, now rule.Moment) *rule.Cause {
-	if path, ok := data["path"].(string); ok {
-		for _, o := range r.outputs {
-			if now.Mono-o.wrote < echoWithin && slices.Contains(o.paths, path) {
-				return o.cause
-			}
-		}
-	}
-	return nil
 }

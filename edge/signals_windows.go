@@ -1,0 +1,8 @@
+package edge
+
+import (
+	"os"
+	"syscall"
+)
+
+var harmless = []os.Signal{syscall.SIGPIPE}
