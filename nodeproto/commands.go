@@ -11,6 +11,16 @@ var (
 		Summary: "List the cameras"})
 	CameraSnap = Declare[CameraSnapArgs](&Spec{Name: "camera.snap", Tier: Low,
 		Summary: "Take a picture"})
+	CameraClip = Declare[CameraClipArgs](&Spec{Name: "camera.clip", Tier: Low, Like: "camera.snap", TimeoutMs: 180_000,
+		Summary: "Record a short video, without sound"})
+	CameraLive = Declare[CameraArgs](&Spec{Name: "camera.live", Tier: Low, Like: "camera.snap", Piped: true, TimeoutMs: 3_600_000,
+		Summary: "Show the camera live in the dashboard"})
+	ScreenSnapshot = Declare[ScreenSnapshotArgs](&Spec{Name: "screen.snapshot", Tier: Low,
+		Summary: "Take a picture of the screen"})
+	ScreenRecord = Declare[ScreenRecordArgs](&Spec{Name: "screen.record", Tier: Low, Like: "screen.snapshot", TimeoutMs: 180_000,
+		Summary: "Record a short video of the screen, without sound"})
+	ScreenLive = Declare[ScreenArgs](&Spec{Name: "screen.live", Tier: Low, Like: "screen.snapshot", Piped: true, TimeoutMs: 3_600_000,
+		Summary: "Show the screen live in the dashboard"})
 	DeviceInfo = Declare[NoArgs](&Spec{Name: "device.info", Tier: Low,
 		Summary: "Name the machine and its operating system"})
 	DeviceStatus = Declare[NoArgs](&Spec{Name: "device.status", Tier: Low,
@@ -34,7 +44,8 @@ var (
 // Standard lists the standard commands.
 func Standard() []*Spec {
 	return []*Spec{
-		SensorRead, OutputSet, CameraList, CameraSnap, DeviceInfo, DeviceStatus, SystemWhich, SystemNotify, SystemRun,
+		SensorRead, OutputSet, CameraList, CameraSnap, CameraClip, CameraLive, ScreenSnapshot, ScreenRecord, ScreenLive,
+		DeviceInfo, DeviceStatus, SystemWhich, SystemNotify, SystemRun,
 		ReflexList, ReflexCheck, ReflexAdd, ReflexRemove,
 	}
 }
@@ -54,12 +65,52 @@ type OutputSetArgs struct {
 	For   Duration `json:"for,omitempty" jsonschema:"return to the safe level after this long, such as 500ms or 10m"`
 }
 
+// CameraArgs choose a camera, and are the arguments of [CameraLive].
+type CameraArgs struct {
+	DeviceArgs
+	Facing string `json:"facing,omitempty" jsonschema:"on a phone, front or back"`
+}
+
 // CameraSnapArgs are the arguments of [CameraSnap].
 type CameraSnapArgs struct {
-	DeviceArgs
+	CameraArgs
 	MaxWidth int     `json:"maxWidth,omitempty" jsonschema:"scale down to this many pixels across"`
 	Quality  float64 `json:"quality,omitempty" jsonschema:"JPEG quality, from 0 to 1"`
 	DelayMs  int     `json:"delayMs,omitempty" jsonschema:"wait this long first, 10000 at most"`
+}
+
+// ClipArgs are common to [CameraClip] and [ScreenRecord].
+type ClipArgs struct {
+	DurationMs   int    `json:"durationMs,omitempty" jsonschema:"how long: 3000 by default, 60000 at most"`
+	Format       string `json:"format,omitempty" jsonschema:"mp4, the only one"`
+	IncludeAudio bool   `json:"includeAudio,omitempty" jsonschema:"has no effect: sound is never recorded"`
+}
+
+// CameraClipArgs are the arguments of [CameraClip].
+type CameraClipArgs struct {
+	CameraArgs
+	ClipArgs
+}
+
+// ScreenArgs choose a screen, and are the arguments of [ScreenLive].
+type ScreenArgs struct {
+	DeviceArgs
+	ScreenIndex int `json:"screenIndex,omitempty" jsonschema:"0, the only one: each screen is a device"`
+}
+
+// ScreenSnapshotArgs are the arguments of [ScreenSnapshot].
+type ScreenSnapshotArgs struct {
+	ScreenArgs
+	MaxWidth int     `json:"maxWidth,omitempty" jsonschema:"scale down to this many pixels across"`
+	Quality  float64 `json:"quality,omitempty" jsonschema:"JPEG quality, from 0 to 1"`
+	Format   string  `json:"format,omitempty" jsonschema:"jpeg (the default) or png"`
+}
+
+// ScreenRecordArgs are the arguments of [ScreenRecord].
+type ScreenRecordArgs struct {
+	ScreenArgs
+	ClipArgs
+	FPS float64 `json:"fps,omitempty" jsonschema:"frames a second: 10 by default, 30 at most"`
 }
 
 // SystemWhichArgs are the arguments of [SystemWhich].
