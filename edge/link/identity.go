@@ -17,7 +17,7 @@ import (
 	"tendril/nodeproto"
 )
 
-// HubFile, in a node's home, says which hub it has joined.
+// HubFile is in a node's home, and says which hub it has joined.
 const HubFile = "hub.json"
 
 const (

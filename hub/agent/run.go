@@ -37,7 +37,7 @@ func (a *Agent) Run(ctx context.Context, job Job) (notice string, err error) {
 		if err := context.Cause(ctx); err != nil {
 			return "", err
 		}
-		progress := review(job.Transcript.Turn(job.Message.ID))
+		progress := review(job.Transcript.Turn(job.ID))
 		if progress.answered {
 			return "", nil
 		}

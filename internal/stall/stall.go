@@ -21,7 +21,7 @@ func Guard(conn *tls.Conn, read, write time.Duration) *Conn {
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
-	_ = c.Conn.SetReadDeadline(time.Now().Add(c.read)) // fails only once closed, as the read will
+	_ = c.SetReadDeadline(time.Now().Add(c.read)) // fails only once closed, as the read will
 	return c.Conn.Read(p)
 }
 

@@ -145,7 +145,7 @@ func TestSessionsRunInParallelAndEachInOrder(t *testing.T) {
 	const count = 8
 	var together sync.WaitGroup
 	together.Add(count)
-	s := newSite(t, func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	s := newSite(t, func(_ context.Context, req llm.Request) (llm.Reply, error) {
 		if said, _ := lastTurn(req); said == "one" {
 			together.Done()
 			together.Wait()

@@ -63,7 +63,7 @@ func TestTheNodeChecksWhatTheHubShouldHave(t *testing.T) {
 	// Nonsense costs the connection, and no more.
 	hub.publish(nodeproto.Down("pi", nodeproto.KindCall), []byte("{"))
 	hub.expectHangUp()
-	hub.accept(nodeproto.Halt{})
+	hub.accept()
 }
 
 func TestSystemRunIsConfined(t *testing.T) {

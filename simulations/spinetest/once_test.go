@@ -74,7 +74,7 @@ func TestTheNodeRunsNoCallTwice(t *testing.T) {
 	// A node that has lost its memory still knows a call from before.
 	s.pi.Kill()
 	s.pi.Spawn()
-	hub.accept(nodeproto.Halt{})
+	hub.accept()
 	wantError(t, hub.send(mark), nodeproto.CodeExpired, nodeproto.NotRun)
 	s.wantValue("marks", "ran")
 }

@@ -157,12 +157,12 @@ func (s *site) takeOverHub() *fakeHub {
 	h.listener, err = tls.Listen("tcp", s.hub.Nodes, config)
 	rig.Check(s.t, err)
 	s.t.Cleanup(func() { _ = h.listener.Close() })
-	h.accept(nodeproto.Halt{})
+	h.accept()
 	return h
 }
 
-// accept takes the node's next connection as far as its answer to the state.
-func (h *fakeHub) accept(halt nodeproto.Halt) nodeproto.Status {
+// accept takes the node's next connection, and tells it that nothing is halted.
+func (h *fakeHub) accept() {
 	h.t.Helper()
 	conn, err := h.listener.Accept()
 	rig.Check(h.t, err)
@@ -176,7 +176,7 @@ func (h *fakeHub) accept(halt nodeproto.Halt) nodeproto.Status {
 	granted.MessageID, granted.ReturnCodes = subscribe.Details().MessageID, []byte{0}
 	rig.Check(h.t, granted.Write(h))
 	h.hello, h.greeted = expect[nodeproto.Hello](h.wire, nodeproto.KindHello), time.Now()
-	return h.state(halt)
+	h.state(nodeproto.Halt{})
 }
 
 func (h *fakeHub) state(halt nodeproto.Halt) nodeproto.Status {
