@@ -1,0 +1,122 @@
+// Package crowd is nodes with no devices and no disk, light enough for thousands to
+// share a process. Each has its own key, and the edge's own link and backoff.
+package crowd
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tendril/edge/link"
+	"tendril/hub/api"
+	"tendril/hub/client"
+	"tendril/internal/bootclock"
+	"tendril/internal/keys"
+	"tendril/nodeproto"
+	"tendril/simulations/rig"
+)
+
+// Node is one of a crowd.
+type Node struct {
+	Name string
+
+	dialer *link.Dialer
+	conn   atomic.Pointer[link.Conn] // the latest that the hub has greeted
+	acks   chan nodeproto.Ack
+}
+
+// Crowd is some nodes of one hub.
+type Crowd []*Node
+
+// Join enrols size nodes, each by an invite of its own. They stay connected until t ends.
+func Join(t rig.T, hub *rig.Hub, size int, manifest nodeproto.Manifest) Crowd {
+	ctx, leave := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	t.Cleanup(func() { leave(); running.Wait() })
+
+	crowd := make(Crowd, size)
+	var joining errgroup.Group
+	joining.SetLimit(32)
+	for i := range crowd {
+		joining.Go(func() (err error) {
+			if crowd[i], err = enrol(ctx, hub, fmt.Sprintf("node-%05d", i)); err == nil {
+				running.Go(func() { crowd[i].keep(ctx, manifest) })
+			}
+			return err
+		})
+	}
+	rig.Check(t, joining.Wait())
+	rig.Await(t, "the crowd to connect", crowd.Connected)
+	return crowd
+}
+
+func enrol(ctx context.Context, hub *rig.Hub, name string) (*Node, error) {
+	invitation, err := client.Do(ctx, hub.Client, api.Invite, api.InviteOptions{Addresses: []string{hub.Nodes}})
+	if err != nil {
+		return nil, err
+	}
+	invite, err := nodeproto.ParseInvite(invitation.Invite)
+	if err != nil {
+		return nil, err
+	}
+	id, _, err := link.Enrol(ctx, invite, name, keys.New())
+	if err != nil {
+		return nil, err
+	}
+	dialer, err := link.NewDialer(id)
+	return &Node{Name: name, dialer: dialer, acks: make(chan nodeproto.Ack, 1)}, err
+}
+
+func (n *Node) keep(ctx context.Context, manifest nodeproto.Manifest) {
+	n.dialer.Keep(ctx, slog.New(slog.DiscardHandler), func(conn *link.Conn) (nodeproto.Hello, link.Receiver) {
+		hello := nodeproto.Hello{Version: nodeproto.Version, Nonce: rand.Text(), Status: status(), Manifest: manifest}
+		return hello, func(kind nodeproto.Kind, payload []byte) error {
+			switch kind {
+			case nodeproto.KindState:
+				n.conn.Store(conn)
+				go func() { _ = conn.Send(nodeproto.KindStatus, status()) }() // fails only if conn has ended
+			case nodeproto.KindAck:
+				return nodeproto.Handle(kind, payload, func(ack nodeproto.Ack) error { n.acks <- ack; return nil })
+			}
+			return nil
+		}
+	})
+}
+
+func status() nodeproto.Status { return nodeproto.Status{Clock: bootclock.Now()} }
+
+// Connected reports whether the hub has greeted every node on a connection that is still open.
+func (c Crowd) Connected() bool {
+	for _, n := range c {
+		if conn := n.conn.Load(); conn == nil || conn.Context().Err() != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// Deliver sends a batch of readings whose last has this number, and waits for the
+// hub to acknowledge it, as an edge does before it sends the next.
+func (n *Node) Deliver(batch any, last uint64) error {
+	conn := n.conn.Load()
+	if err := conn.Send(nodeproto.KindReadings, batch); err != nil {
+		return err
+	}
+	select {
+	case ack := <-n.acks:
+		if ack.Error != nil || ack.Last != last {
+			return fmt.Errorf("the hub answered the readings of %s up to %d with %+v", n.Name, last, ack)
+		}
+		return nil
+	case <-conn.Context().Done():
+		return context.Cause(conn.Context())
+	case <-time.After(rig.Patience):
+		return fmt.Errorf("the hub did not answer the readings of %s", n.Name)
+	}
+}

@@ -1,0 +1,45 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"tendril/internal/peers"
+)
+
+// insideVariable tells this program that it has been started again.
+const insideVariable = "TENDRIL_BENCH_ISOLATED"
+
+// Isolate replaces this program with itself, in a network namespace that has only
+// loopback, and returns nil there. Peers look for updates and announce themselves
+// on any network that they find.
+func Isolate() error {
+	if runtime.GOOS != "linux" {
+		return errors.New("the benchmarks need Linux")
+	} else if os.Getenv(insideVariable) != "" {
+		return onlyLoopback()
+	}
+	self, selfErr := os.Executable()
+	unshare, unshareErr := peers.Find("unshare")
+	ip, ipErr := peers.Find("ip")
+	if errors.Join(selfErr, unshareErr, ipErr) != nil {
+		return errors.New("the benchmarks need the programs unshare and ip; `make bench` installs them")
+	}
+	argv := []string{unshare, "--map-root-user", "--net", "sh", "-c", `"$0" link set lo up && exec "$@"`, ip, self}
+	return syscall.Exec(unshare, slices.Concat(argv, os.Args[1:]), append(os.Environ(), insideVariable+"=1"))
+}
+
+func onlyLoopback() error {
+	interfaces, err := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp {
+			return fmt.Errorf("%s is set, but the network interface %s is up", insideVariable, i.Name)
+		}
+	}
+	return err
+}
