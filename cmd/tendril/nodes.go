@@ -36,7 +36,7 @@ func (a *app) nodes() *cobra.Command {
 			},
 		}
 	}
-	waiting := completeFrom(a, api.ListPending, func(n fleet.Node) string { return n.Name })
+	waiting := completeFrom(a, api.ListPending, func(n fleet.Node) string { return n.ID })
 	group.AddCommand(list, a.invite(),
 		&cobra.Command{
 			Use: "describe NODE", Short: "Show a node's devices and commands", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNode,
@@ -48,7 +48,9 @@ func (a *app) nodes() *cobra.Command {
 			Use: "pending", Short: "List the nodes that wait for approval",
 			RunE: func(c *cobra.Command, _ []string) error {
 				return ask(a, c, api.ListPending, api.None{}, func(nodes []fleet.Node) {
-					cli.Table(nodes, "ID\tNAME\tJOINED", "No node is waiting.", func(n fleet.Node) []any { return []any{n.ID, n.Name, when(n.Joined)} })
+					cli.Table(nodes, "ID\tNAME\tSINCE\tFROM\tPLATFORM\tCOMMANDS", "No node is waiting.", func(n fleet.Node) []any {
+						return []any{n.ID, n.Name, when(n.Joined), cmp.Or(n.Address, "an invite"), n.Platform, strings.Join(n.Commands, " ")}
+					})
 				})
 			},
 		},

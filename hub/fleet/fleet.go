@@ -6,6 +6,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"log/slog"
@@ -51,6 +52,9 @@ type Fleet struct {
 	halts  orders
 	joined chan struct{} // closed and replaced when any node comes online
 
+	strangers map[keys.Fingerprint]*stranger // under mu
+	arrivals  uint64                         // counts them
+
 	watchers []func(name string)
 
 	saving sync.Mutex // serialises writes of halts, without delaying a halt itself
@@ -62,6 +66,8 @@ type member struct {
 	Key     keys.Fingerprint `json:"key"`
 	Pending bool             `json:"pending,omitempty"`
 	Joined  time.Time        `json:"joined"`
+	// Approved are the commands that a node with no invite had declared when it was let in.
+	Approved []string `json:"approved,omitempty"`
 }
 
 // node is a member and its present state. Fleet.mu guards it.
@@ -84,6 +90,7 @@ func Open(opts Options) (*Fleet, error) {
 		orders:    store.NewTable[orders](opts.Store, "halts"),
 		nodes:     map[string]*node{},
 		byKey:     map[keys.Fingerprint]*node{},
+		strangers: map[keys.Fingerprint]*stranger{},
 		joined:    make(chan struct{}),
 	}
 	if err := f.members.Each("", func(_ string, m member) { f.add(m) }); err != nil {
@@ -104,6 +111,7 @@ func Open(opts Options) (*Fleet, error) {
 func (f *Fleet) add(m member) {
 	n := &node{member: m, manifest: &nodeproto.Manifest{}}
 	f.nodes[m.Name], f.byKey[m.Key] = n, n
+	delete(f.strangers, m.Key)
 }
 
 // Node is a snapshot of one node.
@@ -116,8 +124,11 @@ type Node struct {
 	Halted  bool      `json:"halted"`
 	Joined  time.Time `json:"joined"`
 	// Since is when the node came online or went offline, if this hub saw it.
-	Since   time.Time `json:"since,omitzero"`
-	Address string    `json:"address,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Address  string    `json:"address,omitempty"`
+	Platform string    `json:"platform,omitempty"`
+	// Uninvited marks a pending node that only knocked. All but its id and address is its own word.
+	Uninvited bool `json:"uninvited,omitempty"`
 	// Reason says why an offline node's last connection ended.
 	Reason   string   `json:"reason,omitempty"`
 	Labels   []string `json:"labels"`
@@ -141,7 +152,7 @@ func (n Node) State() string {
 func (f *Fleet) snapshot(n *node) Node {
 	view := Node{
 		ID: n.id(), Name: n.Name, Online: n.link != nil, Pending: n.Pending, Joined: n.Joined, Since: n.since,
-		Halted: n.halt.Merge(f.halts.For(n.Name)).Halted,
+		Halted: n.halt.Merge(f.halts.For(n.Name)).Halted, Platform: n.manifest.Platform,
 		Labels: append([]string{}, n.manifest.Labels...), Commands: n.manifest.CommandNames(), Manifest: n.manifest,
 	}
 	if n.link != nil {
@@ -152,7 +163,9 @@ func (f *Fleet) snapshot(n *node) Node {
 	return view
 }
 
-func (m member) id() string { return m.Key.String()[:12] }
+func (m member) id() string { return idOf(m.Key) }
+
+func idOf(key keys.Fingerprint) string { return key.String()[:12] }
 
 // List returns the admitted nodes that carry all of labels, by name.
 func (f *Fleet) List(labels ...string) []Node {
@@ -161,8 +174,19 @@ func (f *Fleet) List(labels ...string) []Node {
 	})
 }
 
-// Pending returns the nodes that wait for a person's approval, by name.
-func (f *Fleet) Pending() []Node { return f.list(func(n *node) bool { return n.Pending }) }
+// Pending returns the nodes that wait for a person's approval: the invited by
+// name, then strangers in the order in which they came.
+func (f *Fleet) Pending() []Node {
+	views := f.list(func(n *node) bool { return n.Pending })
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	strangers := f.waitingStrangers()
+	slices.SortFunc(strangers, func(a, b *stranger) int { return cmp.Compare(a.arrival, b.arrival) })
+	for _, s := range strangers {
+		views = append(views, s.snapshot(f))
+	}
+	return views
+}
 
 func (f *Fleet) list(keep func(*node) bool) []Node {
 	views := []Node{}

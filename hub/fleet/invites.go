@@ -55,9 +55,10 @@ func (f *Fleet) Sweep() error {
 	return err
 }
 
-// join enrols key under name, and reports whether it must wait for approval. A
-// key that is already enrolled needs no secret, and just learns where it stands.
-func (f *Fleet) join(key keys.Fingerprint, name string, secret []byte) (pending bool, err error) {
+// Join enrols key under name with an invite's secret, and reports whether it must
+// wait for approval. The caller has seen proof that the node holds key. A key that
+// is already enrolled needs no secret, and just learns where it stands.
+func (f *Fleet) Join(key keys.Fingerprint, name string, secret []byte) (pending bool, err error) {
 	if err := nodeproto.CheckName("the node's name", name); err != nil {
 		return false, err
 	}
@@ -89,14 +90,9 @@ func (f *Fleet) join(key keys.Fingerprint, name string, secret []byte) (pending 
 		return false, err
 	}
 	m := member{Name: name, Key: key, Pending: held.Hold, Joined: time.Now().UTC()}
-	if err := f.members.Put(name, m); err != nil {
+	if err := f.enrol(m, audit.Entry{Action: "join", Node: name, Detail: "key " + m.id()}); err != nil {
 		return false, err
 	}
-	f.mu.Lock()
-	f.add(m)
-	f.mu.Unlock()
-	f.Audit.Record(audit.Entry{Action: "join", Node: name, Detail: "key " + m.id()})
-	f.changed(name)
 	claimed.Spent = true
 	return m.Pending, f.invites.Put(inviteKey(secret), claimed)
 }

@@ -37,7 +37,8 @@ const (
 )
 
 // Link is the fleet's end of one connection. The transport feeds it with
-// [Link.Receive], one message at a time, and ends it with [Link.Close].
+// [Link.Receive] and ends it with [Link.Close]. Once the hello has been received,
+// its methods may be called concurrently.
 type Link struct {
 	fleet     *Fleet
 	name      string
@@ -86,7 +87,7 @@ func (l *Link) Receive(kind nodeproto.Kind, payload []byte) error {
 	if err := context.Cause(l.ctx); err != nil {
 		return err
 	}
-	// Only Receive writes the nonce, so it may read it unlocked.
+	// Only the hello writes the nonce, so it may be read unlocked.
 	if greeted := l.nonce != ""; greeted == (kind == nodeproto.KindHello) {
 		return nodeproto.Refuse(nodeproto.CodeBadRequest, "a connection starts with exactly one hello")
 	}
@@ -122,7 +123,7 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 
 	// Holding sending from before the link is visible makes the state its first message.
 	l.sending.Lock()
-	previous, changed, err := l.fleet.connect(l, &hello.Manifest)
+	previous, known, err := l.fleet.connect(l, &hello.Manifest)
 	if err == nil {
 		err = l.sendState()
 	}
@@ -133,32 +134,60 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 	if err == nil {
 		l.fleet.changed(l.name)
 	}
-	if changed {
-		if err := l.fleet.manifests.Put(l.name, &hello.Manifest); err != nil {
-			l.fleet.Log.Warn("cannot store the node's manifest", "node", l.name, "error", err)
-		}
+	if known != nil {
+		l.remember(known, &hello.Manifest)
 	}
 	return err
 }
 
-// connect makes l its node's link, and reports whether the manifest is new.
-func (f *Fleet) connect(l *Link, manifest *nodeproto.Manifest) (previous *Link, changed bool, err error) {
+// Offer replaces the manifest of a connected node. It must not be changed afterwards.
+func (l *Link) Offer(manifest *nodeproto.Manifest) error {
+	if err := manifest.Validate(); err != nil {
+		return err
+	}
+	f := l.fleet
+	f.mu.Lock()
+	n := f.byKey[l.key]
+	if n == nil || n.link != l {
+		f.mu.Unlock()
+		return offline(l.name)
+	}
+	known := n.manifest
+	n.manifest = manifest
+	f.mu.Unlock()
+	f.changed(l.name)
+	l.remember(known, manifest)
+	return nil
+}
+
+// remember stores manifest, for while the node is offline, unless it is the known one.
+func (l *Link) remember(known, manifest *nodeproto.Manifest) {
+	before, _ := json.Marshal(known)
+	after, _ := json.Marshal(manifest)
+	if bytes.Equal(before, after) {
+		return
+	}
+	if err := l.fleet.manifests.Put(l.name, manifest); err != nil {
+		l.fleet.Log.Warn("cannot store the node's manifest", "node", l.name, "error", err)
+	}
+}
+
+// connect makes l its node's link, and returns the link and manifest that it had.
+func (f *Fleet) connect(l *Link, manifest *nodeproto.Manifest) (previous *Link, known *nodeproto.Manifest, err error) {
 	f.mu.Lock()
 	n := f.byKey[l.key]
 	if n == nil || n.Pending || l.ctx.Err() != nil {
 		f.mu.Unlock()
-		return nil, false, errStranger
+		return nil, nil, errStranger
 	}
-	previous, known := n.link, n.manifest
+	previous, known = n.link, n.manifest
 	n.link, n.manifest, n.since = l, manifest, time.Now().UTC()
 	close(f.joined)
 	f.joined = make(chan struct{})
 	f.mu.Unlock()
 
 	f.Log.Info("node online", "node", l.name, "address", l.transport.Addr())
-	before, _ := json.Marshal(known)
-	after, _ := json.Marshal(manifest)
-	return previous, !bytes.Equal(before, after), nil
+	return previous, known, nil
 }
 
 func (l *Link) report(status nodeproto.Status) error {

@@ -22,13 +22,28 @@ func (f *Fleet) Identify(key keys.Fingerprint) (string, error) {
 	return n.Name, err
 }
 
+// enrol stores a new member. It needs f.admin.
+func (f *Fleet) enrol(m member, record audit.Entry) error {
+	if err := f.members.Put(m.Name, m); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	f.add(m)
+	f.mu.Unlock()
+	f.Audit.Record(record)
+	f.changed(m.Name)
+	return nil
+}
+
 // Approve admits the pending node with this name or id.
 func (f *Fleet) Approve(by, nameOrID string) error {
 	f.admin.Lock()
 	defer f.admin.Unlock()
-	n, err := f.findPending(nameOrID)
+	n, s, err := f.findPending(nameOrID)
 	if err != nil {
 		return err
+	} else if s != nil {
+		return f.welcome(by, s)
 	}
 	approved := n.member
 	approved.Pending = false
@@ -47,9 +62,12 @@ func (f *Fleet) Approve(by, nameOrID string) error {
 func (f *Fleet) Reject(by, nameOrID string) error {
 	f.admin.Lock()
 	defer f.admin.Unlock()
-	n, err := f.findPending(nameOrID)
+	n, s, err := f.findPending(nameOrID)
 	if err != nil {
 		return err
+	} else if s != nil {
+		f.turnAway(by, s)
+		return nil
 	}
 	return f.remove(n, audit.Entry{Action: "node.reject", By: by, Node: n.Name})
 }
@@ -90,17 +108,37 @@ func (f *Fleet) remove(n *node, record audit.Entry) error {
 	return f.manifests.Delete(n.Name)
 }
 
-func (f *Fleet) findPending(nameOrID string) (*node, error) {
+// findPending returns either an invited node or a stranger. An id wins over a name,
+// which could be chosen to look like one, and an invited node over a stranger.
+func (f *Fleet) findPending(nameOrID string) (*node, *stranger, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// An id wins over a name, which a node could choose to look like an id.
 	for _, n := range f.nodes {
 		if n.Pending && n.id() == nameOrID {
-			return n, nil
+			return n, nil, nil
 		}
 	}
-	if n := f.nodes[nameOrID]; n != nil && n.Pending {
-		return n, nil
+	var byID, byName []*stranger
+	for _, s := range f.waitingStrangers() {
+		if idOf(s.key) == nameOrID {
+			byID = append(byID, s)
+		} else if f.freeName(s.Name) == nameOrID {
+			byName = append(byName, s)
+		}
 	}
-	return nil, nodeproto.Refuse(nodeproto.CodeNotFound, "no node %.80q is waiting; `tendril nodes pending` lists those that are", nameOrID)
+	found := byID
+	if len(found) == 0 {
+		if n := f.nodes[nameOrID]; n != nil && n.Pending {
+			return n, nil, nil
+		}
+		found = byName
+	}
+	switch len(found) {
+	case 0:
+		return nil, nil, nodeproto.Refuse(nodeproto.CodeNotFound, "no node %.80q is waiting; `tendril nodes pending` lists those that are", nameOrID)
+	case 1:
+		return nil, found[0], nil
+	default:
+		return nil, nil, nodeproto.Refuse(nodeproto.CodeConflict, "%d waiting nodes call themselves %s: choose by the id that `tendril nodes pending` shows", len(found), nameOrID)
+	}
 }

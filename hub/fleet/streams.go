@@ -33,7 +33,7 @@ func (f *Fleet) serveStream(key keys.Fingerprint, request nodeproto.StreamReques
 		return wrongVersion(request.Version)
 	}
 	if request.Kind == nodeproto.StreamJoin {
-		pending, err := f.join(key, request.Name, request.Secret)
+		pending, err := f.Join(key, request.Name, request.Secret)
 		if err != nil {
 			return err
 		}
