@@ -3,13 +3,15 @@ package bench
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 
+	"tendril/hub/api"
+	"tendril/hub/client"
+	"tendril/hub/history"
 	"tendril/nodeproto"
 	"tendril/simulations/bench/contender"
 	"tendril/simulations/bench/crowd"
@@ -92,10 +94,17 @@ func intoHub(l *lab, manifest nodeproto.Manifest, w load) float64 {
 	return rate
 }
 
-func checkStored(t rig.T, hub *rig.Hub, node string, count int) {
-	type reading struct{ Value float64 }
-	if latest := rig.JSON[[]reading](hub.CLI("readings", node, "--json").OK()); !slices.Contains(latest, reading{float64(count)}) {
-		t.Fatalf("the hub acknowledged %d readings of %s, but its latest are %v", count, node, latest)
+// checkStored reads back a node's history, which must count up to last with no gap or repeat.
+func checkStored(t rig.T, hub *rig.Hub, node string, last int) {
+	stored := 0
+	rig.Check(t, client.Follow(t.Context(), hub.Client, api.GetHistory, api.HistoryQuery{Node: node}, func(point history.Point) error {
+		if stored++; point.Value != float64(stored) {
+			return fmt.Errorf("reading %d of %s is stored as %v", stored, node, point.Value)
+		}
+		return nil
+	}))
+	if stored != last {
+		t.Fatalf("the hub acknowledged %d readings of %s, and has %d", last, node, stored)
 	}
 }
 
