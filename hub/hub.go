@@ -64,7 +64,7 @@ func Run(ctx context.Context, home string, log *slog.Logger) error {
 	}()
 	for _, step := range []func() error{
 		h.openHome, h.buildHistory, h.buildFleet, h.buildReflexes, h.buildChat, h.buildRules,
-		h.buildLive, h.buildProxies, h.buildCompanion,
+		h.buildWeb, h.buildLive, h.buildProxies, h.buildCompanion,
 	} {
 		if err := step(); err != nil {
 			return err

@@ -28,7 +28,8 @@ func main() {
 		Long: `An AI agent hub with a fleet of edge devices.
 
 Start with "tendril hub", add a device with "tendril nodes invite", then talk to it
-with "tendril chat". Everything is kept in $TENDRIL_HOME (default ~/.tendril).`,
+with "tendril chat", or do it all in a browser with "tendril dashboard".
+Everything is kept in $TENDRIL_HOME (default ~/.tendril).`,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
 	root.PersistentFlags().StringVar(&a.hub.URL, "hub", "", "the `URL` of a hub on another machine; its token goes in $TENDRIL_TOKEN")
@@ -37,7 +38,7 @@ with "tendril chat". Everything is kept in $TENDRIL_HOME (default ~/.tendril).`,
 			Use: "hub", Short: "Run the hub in the foreground",
 			RunE: func(c *cobra.Command, _ []string) error { return hub.Run(c.Context(), home.Hub(), cli.Logger()) },
 		},
-		a.agent(), a.chat(), a.nodes(), a.call(), a.file(), a.approvals(),
+		a.dashboard(), a.agent(), a.chat(), a.nodes(), a.call(), a.file(), a.approvals(),
 		a.halt(), a.resume(), a.status(), a.audit(), a.deliveries(),
 	)
 	root.AddCommand(a.historyCommands()...)

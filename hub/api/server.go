@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"tendril/hub/fleet"
 	"tendril/hub/httpx"
 	"tendril/hub/outgoing"
+	"tendril/hub/web/signin"
 	"tendril/internal/blob"
 	"tendril/internal/keys"
 	"tendril/nodeproto"
@@ -27,6 +29,8 @@ import (
 type Options struct {
 	// Token is the operator's bearer token.
 	Token string
+	// Gate admits browsers.
+	Gate *signin.Gate
 	// Pin and Addresses go into invites.
 	Pin       keys.Fingerprint
 	Addresses func() []string
@@ -91,6 +95,7 @@ func New(opts Options) *Server {
 		}
 		return s.Audit.Recent(in.Limit)
 	})
+	s.serveSignIn()
 	s.serveNodes()
 	s.serveCalls()
 	s.serveApprovals()
@@ -104,28 +109,40 @@ func (s *Server) route(op operation, handler httpx.Handler) {
 	s.guard(op.pattern, handler)
 }
 
-// guard serves pattern to authenticated callers only.
-func (s *Server) guard(pattern string, handler httpx.Handler) {
+// open serves pattern to anyone. If handler returns an error, it has written nothing.
+func (s *Server) open(pattern string, handler func(http.ResponseWriter, *http.Request) error) {
 	s.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
-		caller, err := s.authenticate(r)
-		if err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-		} else {
-			err = handler(w, r, caller)
-		}
-		if err != nil {
+		if err := handler(w, r); err != nil {
+			if nodeproto.Is(err, nodeproto.CodeUnauthorized) {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			}
 			httpx.Fail(w, err)
 		}
 	})
 }
 
-func (s *Server) authenticate(r *http.Request) (access.Caller, error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.Token))
-	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-		return access.Caller{}, nodeproto.Refuse(nodeproto.CodeUnauthorized, `the token is missing or wrong: send "Authorization: Bearer TOKEN" with the content of the hub's token file`)
-	}
-	return access.Operator, nil
+var errNoToken = nodeproto.Refuse(nodeproto.CodeUnauthorized, "the token is missing or wrong: "+
+	`send "Authorization: Bearer TOKEN" with the content of the hub's token file, or sign in with the link that "tendril dashboard" prints`)
+
+// guard serves pattern only to the holder of a token, or to a signed-in browser. It
+// checks a browser's Origin and Host, a proxy's too, so a WebSocket handler need not.
+func (s *Server) guard(pattern string, handler httpx.Handler) {
+	s.open(pattern, func(w http.ResponseWriter, r *http.Request) error {
+		// Any other scheme is a proxy's own, which browsers send along with the cookie.
+		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.Token))
+			if subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+				return errNoToken
+			}
+			return handler(w, r, access.Operator)
+		}
+		err := s.Gate.Admit(r, func(r *http.Request, caller access.Caller) error { return handler(w, r, caller) })
+		if errors.Is(err, signin.ErrNoSession) {
+			return errNoToken
+		}
+		return err
+	})
 }
