@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -17,16 +18,22 @@ func TestWrongUsage(t *testing.T) {
 	sim("run", "partition", "--events", "5").Exits(2, "at least")
 }
 
-// A node that is told to trust its clock shows what that clock says.
-func TestAnEdgeReallyFindsItsDateToBe1970(t *testing.T) {
+// A node that is told to trust its clock passes the date on, and the hub marks
+// one that is impossible.
+func TestAnEdgeCanBeGivenAWrongDate(t *testing.T) {
 	hub := rig.StartHub(t, "")
-	e := rig.NewEdge(t, "old", t.TempDir(), "trustClock: true\nreflexes: [{id: beat, every: 50ms}]")
-	e.Join(hub)
-	e.Argv = []string{rig.Program(t, "tendril-sim"), "edge", "--date-1970"}
-	e.Spawn()
-	var events string
-	rig.Await(t, "an event", func() bool { events = hub.CLI("events", "--json").OK().Stdout; return events != "" })
-	if !strings.Contains(events, `"time":"197`) {
-		t.Errorf("the events are not from the 1970s:\n%s", events)
+	for _, wrong := range []bool{false, true} {
+		e := rig.NewEdge(t, fmt.Sprint("wrong-", wrong), t.TempDir(), "trustClock: true\nreflexes: [{id: beat, every: 50ms}]")
+		e.Join(hub)
+		e.Argv = []string{rig.Program(t, "tendril-sim"), "edge", fmt.Sprint("--date-1970=", wrong)}
+		e.Spawn()
+		var events string
+		rig.Await(t, "an event", func() bool {
+			events = hub.CLI("events", "--node", e.Name, "--json").OK().Stdout
+			return events != ""
+		})
+		if strings.Contains(events, `"estimated":true`) != wrong {
+			t.Errorf("with --date-1970=%t the events are:\n%s", wrong, events)
+		}
 	}
 }

@@ -132,7 +132,7 @@ func (c *Cable) carry(from, to net.Conn, ended chan<- struct{}) {
 	}
 	c.awaitFlow() // a stalled link does not pass on a hang-up either
 	ended <- struct{}{}
-	for range underWay { //nolint:revive // lets the reader finish
+	for range underWay { // lets the reader finish
 	}
 }
 

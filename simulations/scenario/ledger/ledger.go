@@ -26,6 +26,8 @@ type Entry struct {
 	Series
 	Number int
 	Time   time.Time
+	// Estimated is true if the log admits that the time is a guess.
+	Estimated bool
 }
 
 type span struct{ from, to time.Time }
@@ -65,17 +67,20 @@ func (l *Ledger) Check(log []Entry) (tally Tally, err error) {
 	seen, highest := map[Entry]bool{}, map[Series]int{}
 	for _, e := range log {
 		identity := Entry{Series: e.Series, Number: e.Number}
-		if e.Number < 1 || e.Number > l.Count(e.Series) {
+		switch {
+		case e.Number < 1 || e.Number > l.Count(e.Series):
 			fault(&tally.Stray, e.Series, e.Number, "was never accepted")
 			continue
-		} else if seen[identity] {
+		case seen[identity]:
 			fault(&tally.Twice, e.Series, e.Number, "came twice")
 			continue
-		} else if e.Number < highest[e.Series] {
+		case e.Number < highest[e.Series]:
 			fault(&tally.OutOfOrder, e.Series, e.Number, fmt.Sprint("came after ", highest[e.Series]))
 		}
 		seen[identity], highest[e.Series] = true, max(highest[e.Series], e.Number)
-		if s := l.series[e.Series][e.Number-1]; e.Time.Before(s.from.Add(-Slack)) || e.Time.After(s.to.Add(Slack)) {
+		if e.Estimated {
+			fault(&tally.Mistimed, e.Series, e.Number, "has only an estimate for a date")
+		} else if s := l.series[e.Series][e.Number-1]; e.Time.Before(s.from.Add(-Slack)) || e.Time.After(s.to.Add(Slack)) {
 			fault(&tally.Mistimed, e.Series, e.Number, fmt.Sprintf("is dated %v, and happened within %v after %v", e.Time, s.to.Sub(s.from), s.from.UTC()))
 		}
 	}

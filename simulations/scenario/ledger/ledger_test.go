@@ -40,6 +40,7 @@ func TestCheck(t *testing.T) {
 		"a swap":              {withShed(1, 3, 2), ledger.Tally{OutOfOrder: 1}, "tick 2 of shed came after 3"},
 		"one too many":        {withShed(1, 2, 3, 4), ledger.Tally{Stray: 1}, "tick 4 of shed was never accepted"},
 		"a refused one":       {append(withShed(1, 2, 3), of(ledger.Series{Node: "shed", Name: "refused"}, 1)...), ledger.Tally{Stray: 1}, "refused 1"},
+		"a lucky guess":       {append(of(shed, 1, 2, 3), ledger.Entry{Series: barn, Number: 1, Time: noon, Estimated: true}), ledger.Tally{Mistimed: 1}, "estimate"},
 		"1970":                {withBarnAt(time.Unix(60, 0).UTC()), ledger.Tally{Mistimed: 1}, "is dated 1970"},
 		"dated on arrival":    {withBarnAt(noon.Add(2 * ledger.Slack)), ledger.Tally{Mistimed: 1}, "is dated 2030"},
 	} {

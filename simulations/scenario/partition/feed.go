@@ -69,7 +69,9 @@ func (f *feed) gush() { f.release(len(f.rest) * 4 / 5) }
 func (f *feed) end(killed, diskFull bool) {
 	f.release(len(f.rest))
 	close(f.batches)
-	switch result := f.wait(); {
+	result := f.wait()
+	f.n.w.mustBeAlive()
+	switch {
 	case diskFull:
 		result.Exits(1)
 		// This one is never tried again, so it must never turn up.

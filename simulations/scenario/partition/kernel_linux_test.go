@@ -59,7 +59,7 @@ func TestRealKernelIn1970(t *testing.T) {
 devices: [{id: bell, driver: file, path: bell, writable: true, safe: 0}]
 reflexes: [{id: rang, on: knock, do: [{command: output.set, args: {value: 1}}]}]`)
 		var happened ledger.Ledger
-		for range 2 { // the first run's events outlive a process that never knew the date
+		for range 2 { // neither run ever learns the date
 			stopEdge := background(t, runEdge)
 			var node *control.Client
 			rig.Await(t, "the node", func() bool { node, err = control.Dial(home); return err == nil })
@@ -75,9 +75,9 @@ reflexes: [{id: rang, on: knock, do: [{command: output.set, args: {value: 1}}]}]
 			t.Fatalf("the date was %v", time.Now())
 		}
 
-		background(t, runEdge)
 		setDate(t, truth())
 		background(t, runHub)
+		background(t, runEdge)
 		var arrived []ledger.Entry
 		rig.Await(t, "the events", func() bool {
 			arrived = eventsOf(t.Context(), toHub)
@@ -94,7 +94,7 @@ func eventsOf(ctx context.Context, c client.Client) (log []ledger.Entry) {
 	_ = client.Follow(ctx, c, api.ListEvents, api.EventQuery{}, func(e history.Event) error { // the hub may not be up yet
 		series := ledger.Series{Node: e.Node, Name: e.Name}
 		counts[series]++
-		log = append(log, ledger.Entry{Series: series, Number: counts[series], Time: e.Time})
+		log = append(log, ledger.Entry{Series: series, Number: counts[series], Time: e.Time, Estimated: e.Estimated})
 		return nil
 	})
 	return log

@@ -26,6 +26,7 @@ func (w *world) events(flags ...string) (log []ledger.Entry) {
 		var event struct {
 			Node, Name string
 			Time       time.Time
+			Estimated  bool
 			Data       struct {
 				N      int
 				Sensor int `json:"sensor.value"`
@@ -35,7 +36,10 @@ func (w *world) events(flags ...string) (log []ledger.Entry) {
 		if event.Name == reflexes[event.Data.Sensor%2] {
 			event.Name = crossing
 		}
-		log = append(log, ledger.Entry{Series: ledger.Series{Node: event.Node, Name: event.Name}, Number: cmp.Or(event.Data.N, event.Data.Sensor), Time: event.Time})
+		log = append(log, ledger.Entry{
+			Series: ledger.Series{Node: event.Node, Name: event.Name}, Number: cmp.Or(event.Data.N, event.Data.Sensor),
+			Time: event.Time, Estimated: event.Estimated,
+		})
 	}
 	return log
 }
