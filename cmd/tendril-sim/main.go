@@ -11,6 +11,6 @@ import (
 func main() {
 	sandbox.Main()
 	root := &cobra.Command{Use: "tendril-sim", Short: "Run Tendril with virtual devices"}
-	root.AddCommand(runDemo(), runScenario(), virtualEdge())
+	root.AddCommand(runDemo(), runScenario(), virtualEdge(), bench())
 	cli.Main(root)
 }
