@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"tendril/hub/channels"
+	"tendril/hub/channels/ntfy"
+	"tendril/hub/channels/smtp"
 	"tendril/hub/channels/webhook"
 	"tendril/internal/blob"
 	"tendril/internal/config"
@@ -13,6 +15,8 @@ import (
 )
 
 var channelTypes = map[string]channels.Opener{
+	"ntfy":    ntfy.Open,
+	"smtp":    smtp.Open,
 	"webhook": webhook.Open,
 }
 

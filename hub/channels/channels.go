@@ -6,6 +6,7 @@ package channels
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"tendril/internal/blob"
@@ -45,5 +46,20 @@ type Sender interface {
 	Send(ctx context.Context, letter Letter) error
 }
 
+// Addresser is a [Sender] that not every recipient suits.
+type Addresser interface {
+	// CheckRecipient reports a [Letter.To] that could never be reached.
+	CheckRecipient(to string) error
+}
+
 // ErrRejected marks a failure that trying again cannot cure.
 var ErrRejected = errors.New("rejected")
+
+// Cut shortens text to limit bytes, and marks the place if it did.
+func Cut(text string, limit int) string {
+	const mark = "…"
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}

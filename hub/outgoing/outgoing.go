@@ -5,6 +5,7 @@ package outgoing
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ import (
 
 // Limits on delivery.
 const (
+	// MaxWaiting is for each channel, so that a dead one cannot shut out the others.
 	MaxWaiting = 10_000
 	// MaxText is where a letter's text is cut, in bytes.
 	MaxText      = 64 << 10
@@ -45,7 +47,7 @@ const (
 type Delivery struct {
 	channels.Letter
 	State State `json:"state"`
-	// Error is from the last attempt.
+	// Error is from the first attempt while the letter waits, and then from the last.
 	Error string `json:"error,omitempty"`
 }
 
@@ -58,54 +60,90 @@ type Queue struct {
 	stop    context.CancelFunc
 	busy    sync.WaitGroup
 
-	mu      sync.Mutex
-	lanes   map[string][]channels.Letter // by recipient; the first of each is being sent
-	waiting int
+	mu       sync.Mutex
+	lanes    map[string][]channels.Letter // by recipient; the first of each is being sent
+	waiting  map[string]int               // by channel
+	latest   time.Time                    // of the last letter
+	unstored []string                     // the latest ids that the disk would not take
 }
 
 // Open returns a queue that is already sending what an earlier process left.
 func Open(db *store.DB, senders map[string]channels.Sender, log *slog.Logger) (*Queue, error) {
-	q := &Queue{senders: senders, table: store.NewTable[Delivery](db, "outgoing"), log: log, lanes: map[string][]channels.Letter{}}
+	q := &Queue{senders: senders, table: store.NewTable[Delivery](db, "outgoing"), log: log, lanes: map[string][]channels.Letter{}, waiting: map[string]int{}}
 	q.life, q.stop = context.WithCancel(context.Background())
 	left, err := q.List()
+	if err != nil {
+		return nil, err
+	}
 	for _, delivery := range left {
 		if delivery.State == Waiting {
 			q.enqueue(delivery.Letter)
 		}
 	}
-	return q, err
+	return q, nil
 }
 
-// Address splits "CHANNEL" or "CHANNEL:RECIPIENT", and checks that the channel exists.
+// Address splits "CHANNEL" or "CHANNEL:RECIPIENT", and checks both parts.
 func (q *Queue) Address(address string) (channel, to string, err error) {
 	channel, to, _ = strings.Cut(address, ":")
-	if q.senders[channel] == nil {
+	switch sender := q.senders[channel].(type) {
+	case nil:
 		err = nodeproto.Refuse(nodeproto.CodeNotFound, "no channel has the id %.80q%s", channel, suggest.Hint(channel, slices.Sorted(maps.Keys(q.senders))))
+	case channels.Addresser:
+		if problem := sender.CheckRecipient(to); problem != nil {
+			err = nodeproto.Refuse(nodeproto.CodeBadArgs, "the channel %s: %v", channel, problem)
+		}
 	}
 	return channel, to, err
 }
 
-// Post queues a letter for address, unless one with its id was posted before.
-// On a full disk the letter still goes out, but would not survive a crash.
-func (q *Queue) Post(address string, letter channels.Letter) (err error) {
-	if letter.Channel, letter.To, err = q.Address(address); err != nil {
+// seal makes a letter ready for address.
+func (q *Queue) seal(address string, letter *channels.Letter) (err error) {
+	letter.Channel, letter.To, err = q.Address(address)
+	letter.Text = channels.Cut(letter.Text, MaxText)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	// Recovery orders letters by their times, so no two may share one.
+	if letter.Time = time.Now().UTC(); !letter.Time.After(q.latest) && q.latest.Sub(letter.Time) < time.Minute {
+		letter.Time = q.latest.Add(time.Nanosecond)
+	}
+	q.latest = letter.Time
+	return err
+}
+
+// Try sends a letter once, past the queue, and says how that went.
+func (q *Queue) Try(ctx context.Context, address string, letter channels.Letter) error {
+	if err := q.seal(address, &letter); err != nil {
 		return err
 	}
-	letter.Time = time.Now().UTC()
-	if len(letter.Text) > MaxText {
-		letter.Text = strings.ToValidUTF8(letter.Text[:MaxText], "") + "…"
+	return q.send(ctx, letter)
+}
+
+// Post queues a letter for address, unless one with its id was posted before.
+// On a full disk the letter still goes out, but would not survive a crash.
+func (q *Queue) Post(address string, letter channels.Letter) error {
+	if err := q.seal(address, &letter); err != nil {
+		return err
 	}
+	// Reading first recognises a repeat even when nothing can be written.
+	_, repeat, _ := q.table.Get(letter.ID)
 	q.mu.Lock()
-	full := q.waiting >= MaxWaiting
+	repeat = repeat || slices.Contains(q.unstored, letter.ID)
+	full := q.waiting[letter.Channel] >= MaxWaiting
 	q.mu.Unlock()
-	if full {
-		return nodeproto.Refuse(nodeproto.CodeBusy, "%d messages are already waiting to be delivered", MaxWaiting)
+	if repeat {
+		return nil
+	} else if full {
+		return nodeproto.Refuse(nodeproto.CodeBusy, "%d messages are already waiting for the channel %s", MaxWaiting, letter.Channel)
 	}
 	switch err := q.table.Swap(letter.ID, nil, Delivery{Letter: letter, State: Waiting}); {
 	case errors.Is(err, store.ErrConflict):
 		return nil
 	case err != nil:
 		q.log.Warn("sending a message that could not be stored", "id", letter.ID, "error", err)
+		q.mu.Lock()
+		q.unstored = append(q.unstored[max(len(q.unstored)-MaxWaiting, 0):], letter.ID)
+		q.mu.Unlock()
 	}
 	q.enqueue(letter)
 	return nil
@@ -115,7 +153,7 @@ func (q *Queue) enqueue(letter channels.Letter) {
 	lane := letter.Channel + ":" + letter.To
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting++
+	q.waiting[letter.Channel]++
 	if q.lanes[lane] = append(q.lanes[lane], letter); len(q.lanes[lane]) == 1 && q.life.Err() == nil {
 		q.busy.Go(func() { q.drain(lane, letter) })
 	}
@@ -124,7 +162,7 @@ func (q *Queue) enqueue(letter channels.Letter) {
 func (q *Queue) drain(lane string, letter channels.Letter) {
 	for q.deliver(letter) {
 		q.mu.Lock()
-		q.waiting--
+		q.waiting[letter.Channel]--
 		rest := q.lanes[lane][1:]
 		if q.lanes[lane] = rest; len(rest) == 0 {
 			delete(q.lanes, lane)
@@ -141,12 +179,13 @@ func (q *Queue) drain(lane string, letter channels.Letter) {
 func (q *Queue) deliver(letter channels.Letter) bool {
 	delivery := Delivery{Letter: letter, State: Waiting}
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
-		before := delivery.Error
+		tried := delivery.Error != ""
 		q.attempt(&delivery)
 		if delivery.State == Waiting && q.life.Err() != nil {
 			return false
 		}
-		if delivery.State != Waiting || delivery.Error != before {
+		// An error's text can differ each time, so only the first and the last are kept.
+		if delivery.State != Waiting || !tried {
 			if err := q.table.Put(letter.ID, delivery); err != nil || delivery.State != Delivered {
 				q.log.Warn("trouble with a delivery", "id", letter.ID, "channel", letter.Channel, "state", delivery.State, "reason", delivery.Error, "store", err)
 			}
@@ -163,25 +202,29 @@ func (q *Queue) deliver(letter channels.Letter) bool {
 }
 
 func (q *Queue) attempt(delivery *Delivery) {
-	sender := q.senders[delivery.Channel]
-	switch {
-	case time.Since(delivery.Time) > expiresAfter:
+	if time.Since(delivery.Time) > expiresAfter {
 		delivery.State = Expired
 		return
-	case sender == nil:
-		delivery.State, delivery.Error = Rejected, "the channel is no longer configured"
-		return
 	}
-	ctx, cancel := context.WithTimeout(q.life, sendWithin)
-	defer cancel()
-	switch err := sender.Send(ctx, delivery.Letter); {
+	switch err := q.send(q.life, delivery.Letter); {
 	case err == nil:
-		delivery.State, delivery.Error = Delivered, ""
+		// Only the id has to be remembered.
+		*delivery = Delivery{Letter: channels.Letter{ID: delivery.ID, Time: delivery.Time}, State: Delivered}
 	case errors.Is(err, channels.ErrRejected):
 		delivery.State, delivery.Error = Rejected, err.Error()
 	default:
 		delivery.Error = err.Error()
 	}
+}
+
+func (q *Queue) send(ctx context.Context, letter channels.Letter) error {
+	sender := q.senders[letter.Channel]
+	if sender == nil {
+		return fmt.Errorf("%w: the channel is no longer configured", channels.ErrRejected)
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendWithin)
+	defer cancel()
+	return sender.Send(ctx, letter)
 }
 
 // List returns the last week's letters that have not been delivered, oldest first.
