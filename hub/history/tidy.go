@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tendril/internal/store"
+	"tendril/nodeproto"
 )
 
 const (
@@ -17,6 +18,10 @@ const (
 	rollupBytes = 48 << 10
 	// rollupProducer is the cursor, in a rollup's log, of the raw entries that it covers.
 	rollupProducer = "raw"
+	// Each start of a node is a new stream, whose cursor is needed only until the
+	// node has had its last acknowledgement. So many of the latest are kept.
+	eventStreams   = 200_000 // in all
+	readingStreams = 256     // for each node
 )
 
 // Maintain rolls readings up and removes what has expired, until ctx ends.
@@ -32,6 +37,9 @@ func (s *Store) Maintain(ctx context.Context, keep Retention, log *slog.Logger) 
 		meter, err := s.advanceMeter(now.Sub(counted), now)
 		if err == nil {
 			counted = now
+		}
+		// A full disk is when removing matters most.
+		if err == nil || nodeproto.Is(err, nodeproto.CodeDiskFull) {
 			err = s.tidy(ctx, keep.cutoffs(meter, now))
 		}
 		if err != nil && ctx.Err() == nil {
@@ -47,7 +55,7 @@ func (s *Store) tidy(ctx context.Context, cut cutoffs) error {
 		err = s.events.Trim(0, through)
 	}
 	var nodes []string
-	problem := errors.Join(err, s.ledgers.Each("", func(node string, _ ledger) { nodes = append(nodes, node) }))
+	problem := errors.Join(err, s.events.Forget(eventStreams), s.ledgers.Each("", func(node string, _ ledger) { nodes = append(nodes, node) }))
 	for _, node := range nodes {
 		// One node's trouble must not leave the others to grow without end.
 		if err := s.tidyNode(ctx, node, cut); ctx.Err() != nil {
@@ -70,7 +78,7 @@ func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
 	if err != nil {
 		return err
 	}
-	changed := through > l.Through
+	summed, changed := l.Through, through > l.Through
 	if changed {
 		l.Latest, l.Through = encodeSamples(latest.list()), through
 	}
@@ -80,7 +88,7 @@ func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
 	if err := errors.Join(minuteErr, hourErr); err != nil {
 		return err
 	}
-	ends := [tierCount]store.Offset{min(byMinute, byHour, l.Through), store.End, store.End}
+	ends := [tierCount]store.Offset{min(byMinute, byHour, summed), store.End, store.End}
 	for t := range tierCount {
 		var newest time.Time
 		if ends[t], newest, err = expired(ctx, scan{log: s.log(t, node), last: ends[t]}, cut.readings[t], cut.now); err != nil {
@@ -90,8 +98,9 @@ func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
 		}
 	}
 	// The ledger goes first, so that no query trusts a tier that has lost something.
+	// On a full disk it has to wait for the next time that something expires.
 	if changed {
-		if err := s.ledgers.Put(node, l); err != nil {
+		if err = s.ledgers.Put(node, l); err != nil && !nodeproto.Is(err, nodeproto.CodeDiskFull) {
 			return err
 		}
 	}
@@ -100,7 +109,7 @@ func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
 			err = errors.Join(err, s.log(t, node).Trim(0, ends[t]))
 		}
 	}
-	return errors.Join(err, s.rollUp(ctx, minutes, node, byMinute), s.rollUp(ctx, hours, node, byHour))
+	return errors.Join(err, s.rollUp(ctx, minutes, node, byMinute), s.rollUp(ctx, hours, node, byHour), s.log(raw, node).Forget(readingStreams))
 }
 
 // expired finds how far the start of a log is older than cutoff, and the date of

@@ -1,0 +1,2 @@
+// Package historytest tests events, readings and pushed reflexes on the real programs.
+package historytest
