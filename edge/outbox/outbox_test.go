@@ -75,8 +75,8 @@ func (w *world) next(count int) (events []nodeproto.Event) {
 	return events
 }
 
-func (w *world) emit(key Key, count int) error {
-	err := w.Accept(key, w.next(count))
+func (w *world) emit(count int) error {
+	err := w.Accept(Key{}, w.next(count))
 	if err == nil {
 		w.made.events += count
 	}
@@ -168,7 +168,7 @@ func TestOnceAndInOrderWhateverHappens(t *testing.T) {
 				for range 40 {
 					switch random.IntN(6) {
 					case 0, 1:
-						if err := w.emit(Key{}, 1+random.IntN(90)); !nodeproto.Is(err, nodeproto.CodeBusy) {
+						if err := w.emit(1+random.IntN(90)); !nodeproto.Is(err, nodeproto.CodeBusy) {
 							w.must(err)
 						}
 					case 2:
@@ -191,7 +191,7 @@ func TestOnceAndInOrderWhateverHappens(t *testing.T) {
 
 func TestAtTheCapOldReadingsGoAndACrashDoesNotHideIt(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.must(w.emit(Key{}, 10))
+		w.must(w.emit(10))
 		w.sample(3000)
 		w.settle()
 		w.crash()
@@ -205,7 +205,7 @@ func TestAtTheCapOldReadingsGoAndACrashDoesNotHideIt(t *testing.T) {
 
 func TestAtTheCapEventsAreRefusedOrCounted(t *testing.T) {
 	inWorld(t, func(w *world) {
-		for w.emit(Key{}, 10) == nil {
+		for w.emit(10) == nil {
 			if w.made.events > 300 {
 				w.Fatal("there is no cap")
 			}
@@ -221,7 +221,7 @@ func TestAtTheCapEventsAreRefusedOrCounted(t *testing.T) {
 		if own := len(w.events) - accepted; own < 1000 || w.lost.Events == 0 || own+w.lost.Events != 1500 {
 			w.Errorf("of the node's own 1500 events, %d arrived and %d were reported lost", own, w.lost.Events)
 		}
-		w.must(w.emit(Key{}, 10))
+		w.must(w.emit(10))
 	})
 }
 
@@ -245,7 +245,7 @@ func TestAKeyStoresNothingTwice(t *testing.T) {
 func TestWithNoDiskOwnRecordsGoFromMemory(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.must(os.WriteFile(w.dir, nil, 0o600))
-		if w.emit(Key{}, 1) == nil {
+		if w.emit(1) == nil {
 			w.Fatal("an event was accepted with no disk")
 		}
 		w.Report(Key{}, w.next(3))
@@ -259,7 +259,7 @@ func TestWithNoDiskOwnRecordsGoFromMemory(t *testing.T) {
 		w.Report(Key{}, w.next(3))
 		w.made.events += 3
 		w.must(os.Remove(w.dir))
-		w.must(w.emit(Key{}, 1))
+		w.must(w.emit(1))
 		w.crash()
 		w.start()
 		w.check()

@@ -3,6 +3,7 @@ package outbox
 import (
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"sync"
 	"time"
 
@@ -119,7 +120,7 @@ func fit(records []json.RawMessage, limit int) []json.RawMessage {
 			return records[:i:i]
 		}
 	}
-	return records[:len(records):len(records)]
+	return slices.Clip(records)
 }
 
 // write appends one chunk to the disk, unless key shows that it is there already.

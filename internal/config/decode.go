@@ -33,14 +33,14 @@ func (s Section) Decode(targets ...any) error {
 }
 
 func (s Section) decode(into reflect.Value) error {
-	if section, ok := into.Addr().Interface().(*Section); ok {
+	if section, ok := reflect.TypeAssert[*Section](into.Addr()); ok {
 		*section = s
 		return nil
 	}
 	if s.value == nil {
 		return s.checkBlank(into.Type())
 	}
-	if _, isText := into.Addr().Interface().(encoding.TextUnmarshaler); isText {
+	if _, isText := reflect.TypeAssert[encoding.TextUnmarshaler](into.Addr()); isText {
 		return s.decodeScalar(into)
 	}
 	switch into.Kind() {

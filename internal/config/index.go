@@ -63,13 +63,14 @@ func (f *file) index(text []byte) error {
 }
 
 var (
-	tabIndent   = regexp.MustCompile(`(?m)^ *\t`)
+	falseSpace  = regexp.MustCompile(`(?m)^ *\t|(^|:) *\x{a0}`)
 	smartQuoted = regexp.MustCompile(`^[“”„‘’«].*[“”‘’»]$`)
 )
 
+// explain adds to a syntax error a cause that cannot be seen in an editor.
 func explain(err error, text []byte) error {
-	if at := tabIndent.FindIndex(text); at != nil {
-		return fmt.Errorf("%w; line %d is indented with a tab, and YAML takes only spaces", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
+	if at := falseSpace.FindIndex(text); at != nil {
+		return fmt.Errorf("%w; line %d has a tab or a non-breaking space where YAML takes only plain spaces", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
 	}
 	return err
 }

@@ -1,0 +1,2 @@
+// Package edgetest tests what a node does by itself, on the real programs.
+package edgetest
