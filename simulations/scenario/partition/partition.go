@@ -110,8 +110,10 @@ func (w *world) play(e episode, share func() int) {
 		f.end(e.kills(), e.fills())
 	}
 	w.crossAll()
+	if e.holdsBack() || e.fills() {
+		time.Sleep(w.upTo(1500 * time.Millisecond)) // for retries, and a store's own work, to meet the fault
+	}
 	if e.holdsBack() {
-		time.Sleep(w.upTo(1500 * time.Millisecond))
 		w.mustBeBehind()
 	} else if !e.fills() {
 		w.awaitEvents() // through the faults
