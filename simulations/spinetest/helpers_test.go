@@ -97,9 +97,10 @@ func switchOn(device string) string {
 	return order("output.set", nodeproto.Args{"device": device, "value": 1})
 }
 
-// shell is arguments for system.run that run script in the node's world.
+// shell is arguments for system.run that run script in the node's world. Its
+// own timeout is beyond any test's patience, so only a stop can end it in time.
 func (s *site) shell(script string) nodeproto.Args {
-	return nodeproto.Args{"command": []any{"sh", "-c", `cd "$1"; ` + script, "free", s.pi.World}}
+	return nodeproto.Args{"command": []any{"sh", "-c", `cd "$1"; ` + script, "free", s.pi.World}, "timeoutMs": 600_000}
 }
 
 // ask starts `tendril agent`, and returns the function that waits for it.
