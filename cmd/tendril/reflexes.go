@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ FILE is YAML or JSON: one reflex, a list, or a "reflexes" block as in edge.yaml.
 	group.PersistentFlags().StringVar(&job.On, "on", "", "every node that has all of these `LABELS`, separated by commas")
 	command := func(name, operand, short string, run func(ctx context.Context, operand string) error) *cobra.Command {
 		sub := &cobra.Command{
-			Use: name + " NODE " + operand, Short: short, Args: cobra.ArbitraryArgs,
+			Use: strings.TrimSpace(name + " NODE " + operand), Short: short, Args: cobra.ArbitraryArgs,
 			RunE: func(c *cobra.Command, words []string) error {
 				if !c.Flags().Changed("on") && len(words) > 0 {
 					job.Node, words = words[0], words[1:]
@@ -45,7 +46,7 @@ FILE is YAML or JSON: one reflex, a list, or a "reflexes" block as in edge.yaml.
 				case operand != "" && len(words) == 1:
 					return run(c.Context(), words[0])
 				}
-				return cli.Usage("expected NODE %s or --on LABELS %[1]s", operand)
+				return cli.Usage("expected %s, or --on LABELS in place of NODE", c.Use)
 			},
 		}
 		group.AddCommand(sub)

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,7 +20,8 @@ var errDamaged = errors.New("an entry of the stored history is damaged")
 
 // header says enough about an entry for most readers to pass over it.
 type header struct {
-	oldest, newest time.Time
+	// oldest and newest are its records' dates, and written the hub's when it stored them.
+	oldest, newest, written time.Time
 	// node is set in the event log.
 	node string
 	// through is set in a rollup: it covers the raw entries up to there.
@@ -55,6 +57,7 @@ type writer struct {
 
 func newWriter(h header, records int) writer {
 	w := writer{bytes: append(make([]byte, 0, 64+16*records), format)}
+	w.time(cmp.Or(h.written, time.Now()))
 	w.time(h.newest)
 	w.time(h.oldest)
 	w.text(h.node)
@@ -107,7 +110,7 @@ func (w *writer) value(value any, estimated bool) {
 			w.bytes = binary.LittleEndian.AppendUint64(w.bytes, math.Float64bits(v))
 		}
 	default:
-		w.uint(flag | tagNil)
+		w.uint(flag + tagNil)
 	}
 }
 
@@ -124,7 +127,7 @@ func readHeader(value []byte) (h header, r reader) {
 	if stored := r.uint(); stored != format && r.err == nil {
 		return h, reader{err: fmt.Errorf("the stored history has format %d and this program reads %d: it was written by a newer Tendril", stored, format)}
 	}
-	h.newest, h.oldest, h.node, h.through = r.time(), r.time(), r.text(), store.Offset(r.uint())
+	h.written, h.newest, h.oldest, h.node, h.through = r.time(), r.time(), r.time(), r.text(), store.Offset(r.uint())
 	return h, r
 }
 

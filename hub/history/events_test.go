@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"tendril/internal/store"
 	"tendril/nodeproto"
 )
 
@@ -16,7 +17,7 @@ func TestFilters(t *testing.T) {
 	old.Zero -= (3 * day).Milliseconds()
 	check(t, s.RecordEvents("a", old))
 	check(t, s.RecordEvents("b", ticks("s", 5, 6)))
-	check(t, s.RecordEvents("a", ticks("s", 7, 9)))
+	check(t, s.RecordEvents("a", ticks("restarted", 7, 9)))
 	all, yesterday := eventsOf(t, s, Filter{}), time.Now().Add(-day)
 	for name, c := range map[string]struct {
 		filter Filter
@@ -42,6 +43,20 @@ func TestFilters(t *testing.T) {
 		if _, err := s.Events(t.Context(), bad); !nodeproto.Is(err, nodeproto.CodeBadArgs) {
 			t.Errorf("%+v: %v", bad, err)
 		}
+	}
+}
+
+func TestSeekWhenOffsetsAreAheadOfTheClock(t *testing.T) {
+	log, now := open(t).events, time.Now().Add(-year)
+	var offsets []store.Offset
+	// How long ago each entry was written, and its record made. The fourth is backlog.
+	for _, ago := range [][2]time.Duration{{3 * day, 3 * day}, {2 * day, 2 * day}, {time.Hour, time.Hour}, {time.Minute, 9 * day}, {0, 0}} {
+		at, err := log.Append("", 0, newWriter(header{written: now.Add(-ago[0]), newest: now.Add(-ago[1])}, 0).bytes)
+		check(t, err)
+		offsets = append(offsets, at)
+	}
+	if first, err := seek(log, offsets[4], now.Add(-day), now); err != nil || first != offsets[2] {
+		t.Errorf("the last day begins at entry %d, %v", slices.Index(offsets, first), err)
 	}
 }
 

@@ -119,22 +119,15 @@ func StepFor(span Span, points int) (time.Duration, error) {
 	}
 	// The span's ends need not be round, which costs one bucket.
 	least := min(span.Until.Sub(span.Since), maxPeriod) / time.Duration(points-1)
-	for _, unit := range []time.Duration{time.Second, time.Minute} {
-		for _, count := range []time.Duration{1, 2, 5, 10, 15, 30} {
-			if count*unit >= least {
-				return count * unit, nil
-			}
-		}
-	}
-	for _, count := range []time.Duration{1, 2, 3, 6, 12} {
-		if count*time.Hour >= least {
-			return count * time.Hour, nil
+	for _, seconds := range []int{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600} {
+		if step := time.Duration(seconds) * time.Second; step >= least {
+			return step, nil
 		}
 	}
 	return roundUp(least, day), nil
 }
 
-func roundUp(d, unit time.Duration) time.Duration { return (d + unit - 1) / unit * unit }
+func roundUp(d, unit time.Duration) time.Duration { return (d + unit - 1).Truncate(unit) }
 
 // Buckets sums up what q picks in stretches of step, by time and then by name,
 // and returns the step used: a longer one where finer history has expired.

@@ -54,7 +54,8 @@ func (sc *scan) next() (page []entry, more bool, err error) {
 	err = read(from, func(at store.Offset, value []byte) (bool, error) {
 		if at < sc.first || at > sc.last {
 			return false, nil
-		} else if sc.backward {
+		}
+		if sc.backward {
 			sc.last = at - 1
 		} else {
 			sc.first = at + 1
@@ -88,15 +89,19 @@ func (sc scan) each(ctx context.Context, visit func(entry) (more bool, err error
 
 // seek returns the offset before which log has nothing dated since or later.
 // Records are stored after they are made, so the offset for that time is right,
-// unless the hub's clock was behind: hence the look at what comes before it.
-func seek(log store.Log, since time.Time) (store.Offset, error) {
-	first := store.OffsetAt(since.Add(-maxSkew))
+// unless the hub's clock was behind: hence the look at what comes before it. If
+// the clock was ever ahead, offsets no longer tell the time, and it walks from last.
+func seek(log store.Log, last store.Offset, since, now time.Time) (store.Offset, error) {
+	earliest := since.Add(-maxSkew)
+	first := store.OffsetAt(earliest)
 	if first == 0 {
 		return 0, nil
+	} else if last > store.OffsetAt(now.Add(maxSkew)) {
+		first = last
 	}
 	err := log.ReadBack(first, func(at store.Offset, value []byte) (bool, error) {
 		h, body := readHeader(value)
-		if h.newest.Before(since) {
+		if h.newest.Before(since) && h.written.Before(earliest) {
 			return false, body.err
 		}
 		first = at
@@ -125,10 +130,10 @@ func (s Span) holds(t time.Time) bool { return s.overlaps(header{oldest: t, newe
 
 // within returns the scan of what log holds at present of span.
 func within(log store.Log, span Span) (scan, error) {
-	first, err := seek(log, span.Since)
+	last, err := head(log)
 	if err != nil {
 		return scan{}, err
 	}
-	last, err := head(log)
+	first, err := seek(log, last, span.Since, time.Now())
 	return scan{log: log, first: first, last: last, wants: span.overlaps}, err
 }

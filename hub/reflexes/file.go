@@ -67,7 +67,7 @@ func (f *File) keyed(name string, text []byte) []byte {
 	if list.Style != yaml.FlowStyle {
 		key, f.added = "reflexes:\n", regexp.MustCompile(`(`+regexp.QuoteMeta(name)+`:|\bline )(\d+)`)
 	}
-	lines := slices.Collect(strings.Lines(string(plain)))
+	lines := slices.Collect(strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plain))))
 	return []byte(strings.Join(slices.Insert(lines, min(list.Line-1, len(lines)), key), ""))
 }
 

@@ -13,6 +13,7 @@ func TestEveryFormOfFileKeepsItsLines(t *testing.T) {
 		"one":       "# hot\nid: hot\nwhen: a.value > 1\n",
 		"list":      "- id: cold\n- id: hot\n  when: a.value > 1\n",
 		"document":  "\ufeff---\r\n  - id: hot\r\n    when: a.value > 1\r\n",
+		"old Mac":   "# hot\r- id: hot\r  when: a.value > 1\r",
 		"block":     "labels: [a]\nreflexes:\n  - {id: hot, when: a.value > 1}\n",
 		"JSON":      "{\n\"id\": \"hot\",\n\"when\": \"a.value > 1\"\n}",
 		"JSON list": "[\n{\"id\": \"hot\",\n\"when\": \"a.value > 1\"}\n]",

@@ -132,12 +132,7 @@ func (t *tape) readings(earlier []history.Sample, pages iter.Seq2[[]history.Samp
 					record.Readings = nil
 				}
 				record.Time, record.Readings = s.Time, append(record.Readings, rule.Reading{Name: s.Name, Value: s.Value})
-				if s.Value != nil {
-					if t.samples++; t.samples == 1 {
-						t.first = s.Time
-					}
-					t.found[s.Name] = true
-				}
+				t.count(s)
 			}
 			return true
 		}
@@ -154,6 +149,16 @@ func (t *tape) readings(earlier []history.Sample, pages iter.Seq2[[]history.Samp
 			yield(record)
 		}
 	}
+}
+
+func (t *tape) count(s history.Sample) {
+	if s.Value == nil {
+		return
+	}
+	if t.samples++; t.samples == 1 {
+		t.first = s.Time
+	}
+	t.found[s.Name] = true
 }
 
 func (t *tape) events(ctx context.Context) iter.Seq[rule.Record] {
