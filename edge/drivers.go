@@ -4,6 +4,7 @@ import (
 	"tendril/sensors"
 	"tendril/sensors/camera"
 	"tendril/sensors/file"
+	"tendril/sensors/screen"
 	"tendril/sensors/system"
 	"tendril/sensors/watch"
 )
@@ -13,6 +14,7 @@ func Drivers() map[string]sensors.Opener {
 	return map[string]sensors.Opener{
 		"camera": camera.Open,
 		"file":   file.Open,
+		"screen": screen.Open,
 		"system": system.Open,
 		"watch":  watch.Open,
 	}

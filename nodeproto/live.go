@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -91,6 +92,11 @@ type LiveICE struct {
 	Networks []netip.Prefix `json:"networks,omitempty"`
 	// RelayOnly forbids a direct path.
 	RelayOnly bool `json:"relayOnly,omitempty"`
+}
+
+// Allows reports whether a direct path may use address.
+func (ice LiveICE) Allows(address netip.Addr) bool {
+	return len(ice.Networks) == 0 || slices.ContainsFunc(ice.Networks, func(network netip.Prefix) bool { return network.Contains(address.Unmap()) })
 }
 
 // ICEServer is a browser's RTCIceServer.

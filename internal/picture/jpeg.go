@@ -41,9 +41,9 @@ func segments(data []byte) iter.Seq[segment] {
 	}
 }
 
-// withHuffmanTables completes a Motion JPEG frame. Webcams leave out the
+// WithHuffmanTables completes a Motion JPEG frame. Webcams leave out the
 // standard tables, and without them most programs cannot open it.
-func withHuffmanTables(data []byte) []byte {
+func WithHuffmanTables(data []byte) []byte {
 	for s := range segments(data) {
 		switch s.marker {
 		case markerHuffman:

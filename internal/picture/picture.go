@@ -32,6 +32,10 @@ var (
 	ErrCorrupt  = errors.New("the picture is truncated or corrupt")
 )
 
+// Damaged reports whether err says that the bytes were no picture, as opposed to
+// one that is too large. The next frame of the same source may well be whole.
+func Damaged(err error) bool { return errors.Is(err, ErrCorrupt) || errors.Is(err, ErrFormat) }
+
 // Picture is a JPEG file that is known to decode.
 type Picture struct {
 	JPEG []byte
@@ -46,7 +50,7 @@ type Picture struct {
 // and then shares its memory with data. Anything else is turned upright, laid
 // on white and encoded without its metadata.
 func Fit(data []byte, maxWidth int, quality float64) (Picture, error) {
-	data = withHuffmanTables(data)
+	data = WithHuffmanTables(data)
 	img, err := Decode(data)
 	if err != nil {
 		return Picture{}, err
@@ -64,13 +68,21 @@ func Encode(img image.Image, maxWidth int, quality float64) (Picture, error) {
 	return encode(img, orientation{}, maxWidth, quality)
 }
 
+// Shrink scales img down to at most maxWidth across. Zero means no limit.
+func Shrink(img image.Image, maxWidth int) image.Image {
+	if size := narrow(img.Bounds().Size(), maxWidth); size != img.Bounds().Size() {
+		return remap(flatten(img), size, resample)
+	}
+	return img
+}
+
 // Decode returns the pixels of a picture file as they are stored, or the first
 // frame of an animation.
 func Decode(data []byte) (image.Image, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooManyBytes
 	}
-	data = withHuffmanTables(data)
+	data = WithHuffmanTables(data)
 	header, _, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return nil, explain(err)

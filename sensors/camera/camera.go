@@ -1,18 +1,19 @@
-// Package camera takes pictures and watches for motion, with a V4L2 device, a
-// network camera or an image file. docs/cameras.md is its manual.
+// Package camera takes pictures and video and watches for motion, with a V4L2
+// device, a network camera or an image file. docs/cameras.md is its manual.
 package camera
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"image"
 
 	"tendril/nodeproto"
 	"tendril/sensors"
-	"tendril/sensors/camera/feed"
 	"tendril/sensors/camera/motion"
+	"tendril/sensors/video"
 )
+
+// VideoSide is the longest side, in pixels, of video that the node encodes.
+const VideoSide = 1280
 
 type options struct {
 	Source      string `json:"source"`
@@ -24,9 +25,8 @@ type options struct {
 }
 
 type camera struct {
-	feed   *feed.Feed
+	*video.Video
 	motion *motion.Settings // nil if it is off
-	darkroom
 }
 
 // Open is the driver's [sensors.Opener].
@@ -42,7 +42,7 @@ func Open(cfg sensors.Config) (sensors.Device, error) {
 	if err := errors.Join(err, o.Validate()); err != nil {
 		return nil, err
 	}
-	c := &camera{feed: feed.New(source)}
+	c := &camera{Video: video.New(source, VideoSide)}
 	if o.Motion {
 		c.motion = &o.Settings
 	}
@@ -57,29 +57,12 @@ func (c *camera) Fields() []nodeproto.Field {
 }
 
 func (c *camera) Commands() []sensors.Command {
-	return []sensors.Command{sensors.Handle(nodeproto.CameraSnap, c.snap)}
+	return append([]sensors.Command{sensors.Handle(nodeproto.CameraSnap, c.snap)}, VideoCommands(c.Video)...)
 }
 
 func (c *camera) Watch(ctx context.Context, sink sensors.Sink) error {
 	if c.motion == nil {
 		return nil
 	}
-	return motion.Watch(ctx, *c.motion, func(ctx context.Context) (image.Image, error) {
-		return take(ctx, c.feed, func(frame feed.Frame) (image.Image, error) { return frame.Image(ctx) })
-	}, sink)
-}
-
-func (c *camera) Probe(ctx context.Context) (string, error) {
-	return take(ctx, c.feed, func(frame feed.Frame) (string, error) {
-		p, err := c.develop(ctx, frame, 0, 0)
-		if err != nil {
-			return "", err
-		}
-		return fmt.Sprintf("%dx%d %s", p.Width, p.Height, frame.Codec), nil
-	})
-}
-
-func (c *camera) Close() error {
-	c.feed.Close()
-	return nil
+	return motion.Watch(ctx, *c.motion, c.Image, sink)
 }

@@ -13,9 +13,9 @@ import (
 	"tendril/internal/config"
 	"tendril/internal/picture"
 	"tendril/nodeproto"
-	"tendril/sensors/camera/feed"
 	"tendril/sensors/camera/netcam"
 	"tendril/sensors/camera/v4l2"
+	"tendril/sensors/video/feed"
 )
 
 // A V4L2 device is asked for this size unless the config gives another.

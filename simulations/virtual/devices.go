@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"context"
+	"image"
 	"math"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,9 @@ import (
 	"tendril/internal/picture"
 	"tendril/nodeproto"
 	"tendril/sensors"
+	realcamera "tendril/sensors/camera"
+	"tendril/sensors/video"
+	"tendril/sensors/video/feed"
 )
 
 // inMemory is a device with nothing to close.
@@ -56,14 +60,32 @@ func (r *relay) Set(_ context.Context, level nodeproto.Level) error {
 func (*relay) Paths() []string { return nil }
 
 type camera struct {
-	inMemory
 	house *greenhouse
+	video *video.Video
 }
+
+func newCamera(house *greenhouse) camera {
+	return camera{house, video.New(func(ctx context.Context, sink feed.Sink) error {
+		var shown state
+		var img *image.RGBA
+		for sink.Wanted() == nil {
+			now := house.now()
+			// Painting is slow, and the picture shows only tenths of a degree.
+			if now.celsius = math.Round(10*now.celsius) / 10; img == nil || now != shown {
+				shown, img = now, paint(now).(*image.RGBA)
+			}
+			sink.Send(feed.Frame{Codec: feed.RGBA, Data: img.Pix, Width: img.Rect.Dx(), Height: img.Rect.Dy()})
+		}
+		return ctx.Err()
+	}, realcamera.VideoSide)}
+}
+
+func (c camera) Close() error { return c.video.Close() }
 
 func (camera) Fields() []nodeproto.Field { return nil }
 
 func (c camera) Commands() []sensors.Command {
-	return []sensors.Command{sensors.Handle(nodeproto.CameraSnap, c.snap)}
+	return append([]sensors.Command{sensors.Handle(nodeproto.CameraSnap, c.snap)}, realcamera.VideoCommands(c.video)...)
 }
 
 func (c camera) snap(ctx context.Context, args nodeproto.CameraSnapArgs, _ sensors.Request) (sensors.Reply, error) {

@@ -15,7 +15,7 @@ func Drivers() map[string]sensors.Opener {
 	house := newGreenhouse()
 	return map[string]sensors.Opener{
 		"virtual-thermometer": driver(func() sensors.Device { return thermometer{house: house} }),
-		"virtual-camera":      driver(func() sensors.Device { return camera{house: house} }),
+		"virtual-camera":      driver(func() sensors.Device { return newCamera(house) }),
 		"virtual-fan":         driver(func() sensors.Device { return house.control(fan) }),
 		"virtual-lamp":        driver(func() sensors.Device { return house.control(lamp) }),
 		"virtual-vent":        driver(func() sensors.Device { return house.control(vent) }),

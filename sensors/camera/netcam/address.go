@@ -19,7 +19,7 @@ import (
 
 	"tendril/internal/picture"
 	"tendril/nodeproto"
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 // dialTimeout bounds connecting, so that a camera that is off is named as such.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"tendril/internal/picture"
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 const (

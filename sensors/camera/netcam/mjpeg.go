@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"tendril/internal/picture"
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 // readMJPEG sends each part of a multipart stream as a frame. It returns nil if

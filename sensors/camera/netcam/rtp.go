@@ -15,7 +15,7 @@ import (
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h265"
 	"github.com/pion/rtp"
 
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 // track is a video track, with the means to put its packets together.

@@ -10,7 +10,7 @@ import (
 	"github.com/bluenviron/gortsplib/v5/pkg/description"
 	"github.com/bluenviron/gortsplib/v5/pkg/format"
 
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 func TestKeyframesComeWholeOrNotAtAll(t *testing.T) {

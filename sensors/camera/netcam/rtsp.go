@@ -11,7 +11,7 @@ import (
 	"github.com/bluenviron/gortsplib/v5/pkg/base"
 	"github.com/bluenviron/gortsplib/v5/pkg/liberrors"
 
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 func rtspSource(a address) (feed.Source, error) {

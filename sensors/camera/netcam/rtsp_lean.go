@@ -5,7 +5,7 @@ package netcam
 import (
 	"errors"
 
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 func rtspSource(address) (feed.Source, error) {

@@ -14,11 +14,12 @@ import (
 	"github.com/blackjack/webcam"
 
 	"tendril/nodeproto"
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 const (
-	// settle is how long a camera that has just started gets to find its exposure.
+	// settle is how long a camera that has just started gets to find its exposure
+	// before a picture is taken. Video starts at once.
 	settle  = time.Second
 	buffers = 4
 )
@@ -71,7 +72,10 @@ func capture(ctx context.Context, path string, width, height int, sink feed.Sink
 		if first.IsZero() {
 			first = time.Now()
 		}
-		if frame.Data = data; len(data) > 0 && time.Since(first) >= settle {
+		if time.Since(first) < settle {
+			frame.Asked = time.Time{}
+		}
+		if frame.Data = data; len(data) > 0 {
 			sink.Send(frame)
 		}
 		if err := cam.ReleaseFrame(buffer); err != nil {

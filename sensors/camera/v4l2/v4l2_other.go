@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 // Source fails: only Linux has these devices.

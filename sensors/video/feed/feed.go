@@ -1,6 +1,6 @@
-// Package feed shares one capture of a camera among all who want its frames.
-// The capture starts on demand, stops when idle, and after a failure starts
-// again with the next request.
+// Package feed shares one capture of a camera or screen among all who want its
+// frames. The capture starts on demand, stops when idle, and after a failure
+// starts again with the next request.
 package feed
 
 import (
@@ -25,8 +25,8 @@ const (
 
 var (
 	errIdle   = errors.New("the capture is idle")
-	errClosed = nodeproto.Fail(nodeproto.CodeUnavailable, "the camera is closed")
-	errSilent = nodeproto.Fail(nodeproto.CodeUnavailable, "the camera gave no picture within %v", Patience)
+	errClosed = nodeproto.Fail(nodeproto.CodeUnavailable, "the device is closed")
+	errSilent = nodeproto.Fail(nodeproto.CodeUnavailable, "the device gave no picture within %v", Patience)
 )
 
 // Source captures frames until ctx ends or it fails, and says why it stopped.
@@ -41,11 +41,14 @@ type Sink interface {
 	// Wanted blocks until someone waits for a frame, for a source that fetches
 	// them one by one. It fails only when the capture ends.
 	Wanted() error
+	// KeyWanted reports whether someone can use nothing but a keyframe.
+	KeyWanted() bool
 }
 
 // Feed runs at most one capture of a source at a time.
 type Feed struct {
 	source Source
+	linger time.Duration
 	ctx    context.Context
 	close  context.CancelCauseFunc
 
@@ -54,9 +57,15 @@ type Feed struct {
 }
 
 // New returns an idle feed.
-func New(source Source) *Feed {
+func New(source Source) *Feed { return newFeed(source, Linger) }
+
+// Derived is [New] for a source that draws on another feed. It stops as soon as
+// it is idle, and leaves the lingering to that one.
+func Derived(source Source) *Feed { return newFeed(source, 0) }
+
+func newFeed(source Source, linger time.Duration) *Feed {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	return &Feed{source: source, ctx: ctx, close: cancel}
+	return &Feed{source: source, linger: linger, ctx: ctx, close: cancel}
 }
 
 // Next returns the first frame that was taken after the call and can be decoded
@@ -94,30 +103,32 @@ func (f *Feed) await(ctx context.Context) (frame Frame, warm bool, err error) {
 func (f *Feed) join(arrival chan Frame) (c *capture, warm bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if c, err = f.running(); err != nil {
+		return nil, false, err
+	}
+	if len(c.waiting) >= MaxWaiting {
+		return nil, false, nodeproto.Refuse(nodeproto.CodeBusy, "%d requests are already waiting for this device", MaxWaiting)
+	}
+	c.waiting[arrival] = time.Now()
+	c.joined()
+	return c, c.warm, nil
+}
+
+func (f *Feed) running() (*capture, error) {
 	if f.ctx.Err() != nil {
-		return nil, false, errClosed
+		return nil, errClosed
 	}
 	if f.latest == nil || f.latest.ctx.Err() != nil {
 		f.latest = f.start(f.latest)
 	}
-	c = f.latest
-	if len(c.waiting) >= MaxWaiting {
-		return nil, false, nodeproto.Refuse(nodeproto.CodeBusy, "%d requests are already waiting for this camera", MaxWaiting)
-	}
-	c.waiting[arrival] = time.Now()
-	if c.owedSince.IsZero() {
-		c.owedSince = time.Now()
-	}
-	c.rearm()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-	return c, c.warm, nil
+	return f.latest, nil
 }
 
 func (f *Feed) start(previous *capture) *capture {
-	c := &capture{mu: &f.mu, waiting: map[chan Frame]time.Time{}, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &capture{
+		mu: &f.mu, linger: f.linger, waiting: map[chan Frame]time.Time{}, taps: map[*Tap]struct{}{},
+		wake: make(chan struct{}, 1), done: make(chan struct{}),
+	}
 	c.ctx, c.stop = context.WithCancelCause(f.ctx)
 	c.alarm = time.AfterFunc(Patience, c.expire)
 	go func() {

@@ -1,4 +1,4 @@
-package camera
+package video
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 
 	"tendril/internal/picture"
 	"tendril/nodeproto"
-	"tendril/sensors/camera/feed"
+	"tendril/sensors/video/feed"
 )
 
 // maxQueued is how many different pictures may be in the making.
@@ -26,14 +26,8 @@ type darkroom struct {
 
 func (d *darkroom) develop(ctx context.Context, frame feed.Frame, maxWidth int, quality float64) (picture.Picture, error) {
 	result := d.same.DoChan(fmt.Sprintf("%p %d %v", frame.Data, maxWidth, quality), func() (any, error) {
-		defer d.queued.Add(-1)
-		if d.queued.Add(1) > maxQueued {
-			return picture.Picture{}, nodeproto.Refuse(nodeproto.CodeBusy, "the camera is already making %d pictures", maxQueued)
-		}
-		d.one.Lock()
-		defer d.one.Unlock()
 		// Others may be waiting for this picture when the first caller gives up.
-		return frame.Picture(context.WithoutCancel(ctx), maxWidth, quality)
+		return inTurn(d, func() (picture.Picture, error) { return frame.Picture(context.WithoutCancel(ctx), maxWidth, quality) })
 	})
 	select {
 	case r := <-result:
@@ -41,4 +35,14 @@ func (d *darkroom) develop(ctx context.Context, frame feed.Frame, maxWidth int, 
 	case <-ctx.Done():
 		return picture.Picture{}, ctx.Err()
 	}
+}
+
+func inTurn[T any](d *darkroom, work func() (T, error)) (none T, _ error) {
+	defer d.queued.Add(-1)
+	if d.queued.Add(1) > maxQueued {
+		return none, nodeproto.Refuse(nodeproto.CodeBusy, "the device is already making %d pictures", maxQueued)
+	}
+	d.one.Lock()
+	defer d.one.Unlock()
+	return work()
 }

@@ -18,26 +18,36 @@ const (
 	Still Codec = "image" // a file in any format that package picture reads
 	MJPEG Codec = "MJPEG"
 	YUYV  Codec = "YUYV"
+	RGBA  Codec = "RGBA" // opaque, with no padding
 	H264  Codec = "H.264"
 	H265  Codec = "H.265"
 )
+
+// NeedsDecoder reports whether it takes ffmpeg to get at the pixels.
+func (c Codec) NeedsDecoder() bool { return c == H264 || c == H265 }
 
 // Frame is one picture, as its source gave it.
 type Frame struct {
 	Codec Codec
 	Data  []byte
-	// Width and Height are set only for YUYV, whose data does not say.
+	// Width and Height are set only for YUYV and RGBA, whose data does not say.
 	Width, Height int
 	// Delta marks a frame that cannot be decoded without earlier ones.
 	Delta bool
-	// Asked is when the source asked for the frame or began to wait for it.
+	// Asked is when the source asked for the frame or began to wait for it. Left
+	// zero, it marks a frame that is good enough for video but not for a picture.
 	Asked time.Time
+	// At is when the feed got the frame.
+	At time.Time
 }
 
 // Image decodes the frame.
 func (f Frame) Image(ctx context.Context) (image.Image, error) {
-	if f.Codec == YUYV {
+	switch f.Codec {
+	case YUYV:
 		return unpackYUYV(f.Data, f.Width, f.Height)
+	case RGBA:
+		return &image.RGBA{Pix: f.Data, Stride: 4 * f.Width, Rect: image.Rect(0, 0, f.Width, f.Height)}, nil
 	}
 	file, err := f.file(ctx)
 	if err != nil {
@@ -48,7 +58,7 @@ func (f Frame) Image(ctx context.Context) (image.Image, error) {
 
 // Picture makes a JPEG of the frame, as [picture.Fit] does.
 func (f Frame) Picture(ctx context.Context, maxWidth int, quality float64) (picture.Picture, error) {
-	if f.Codec == YUYV {
+	if f.Codec == YUYV || f.Codec == RGBA {
 		img, err := f.Image(ctx)
 		if err != nil {
 			return picture.Picture{}, err
@@ -63,7 +73,7 @@ func (f Frame) Picture(ctx context.Context, maxWidth int, quality float64) (pict
 }
 
 func (f Frame) file(ctx context.Context) ([]byte, error) {
-	if f.Codec == H264 || f.Codec == H265 {
+	if f.Codec.NeedsDecoder() {
 		return decodeKeyframe(ctx, f)
 	}
 	return f.Data, nil

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Xvfb is an X server, and sway a Wayland compositor, that need no display. grim takes sway's pictures.
+# shellcheck source=.ci/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+debian xvfb xauth sway swaybg grim ffmpeg
