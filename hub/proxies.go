@@ -1,19 +1,27 @@
 package hub
 
-import "tendril/hub/proxy"
+import (
+	"tendril/hub/api"
+	"tendril/hub/openclaw"
+	"tendril/hub/proxy"
+)
 
 // browserCommands are those of the phone companion, which the guard's rules may name.
-var browserCommands = []string{
-	"audio.record", "camera.clip", "camera.live", "canvas.eval", "canvas.hide", "canvas.present", "canvas.snapshot", "location.get",
-}
+var browserCommands = []string{"audio.record", "canvas.eval", "canvas.hide", "canvas.present", "canvas.snapshot", "location.get"}
 
 // proxyHost stands in for nodes that cannot guard themselves. It holds only the
 // rules, so each kind of node may make its own.
 func (h *hub) proxyHost() (*proxy.Host, error) {
-	return proxy.New(h.Fleet, h.settings.Guard, browserCommands...)
+	return proxy.New(h.Fleet, h.settings.Guard, append(openclaw.Commands(), browserCommands...)...)
 }
 
 func (h *hub) buildProxies() error {
-	_, err := h.proxyHost()
-	return err
+	host, err := h.proxyHost()
+	if err != nil {
+		return err
+	}
+	stock := openclaw.New(h.Fleet, host)
+	h.onClose(stock.Close)
+	h.endpoints = append(h.endpoints, func(s *api.Server) { s.Upgrade = stock })
+	return nil
 }
