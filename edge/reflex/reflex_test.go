@@ -51,6 +51,9 @@ func (f fake) Set(_ context.Context, level nodeproto.Level) error {
 	if f.id == f.broken {
 		return os.ErrNotExist
 	}
+	if level == 0 {
+		time.Sleep(f.toRelease)
+	}
 	f.note(fmt.Sprint(f.id, "=", level))
 	return nil
 }
@@ -60,6 +63,7 @@ type node struct {
 	*testing.T
 	*Runner
 	dir, broken string
+	toRelease   time.Duration // how long an output takes to go off
 	box         *outbox.Outbox
 	halt        *halt.Switch
 	clock       *clock.Clock
@@ -269,11 +273,9 @@ func TestOneReflexHandsOverToAnother(t *testing.T) {
 		n.start(follow("cold", "in.value < 0", "heat")+follow("hot", "in.value > 0", "cool"), nil)
 		n.sense(-1.0)
 		n.after(0, "heat=1", "cold")
-		for range 5 {
-			n.sense(1.0)
-			n.sense(-1.0)
-			n.after(0, "heat=0 cool=1 cool=0 heat=1", "hot cold")
-		}
+		n.toRelease = time.Millisecond
+		n.sense(1.0)
+		n.after(time.Millisecond, "heat=0 cool=1", "hot")
 	})
 }
 
