@@ -1,0 +1,90 @@
+package alerts
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"tendril/hub/history"
+	"tendril/hub/rules/live"
+	"tendril/internal/rule"
+	"tendril/internal/rule/cond"
+	"tendril/nodeproto"
+	"tendril/nodeproto/guard"
+)
+
+// bookmarkEvery is how often the cursor is saved while no event matches, which
+// bounds how much of the log a restart reads again.
+const bookmarkEvery = time.Minute
+
+// onEvent raises an alert for each matching event, however late it comes. Its
+// filter sees the event and the time of the event, and no readings: those would
+// be today's.
+type onEvent struct {
+	w          *watch
+	filter     cond.Cond
+	bookmarked time.Time
+}
+
+func newOnEvent(w *watch) (*onEvent, error) {
+	if err := live.CheckEvent(w.On); err != nil && !w.scoped() {
+		return nil, w.place.Key("on").Wrap(err)
+	}
+	if _, err := rule.Compile(nodeproto.ReflexSpec{ID: "alert", On: w.On}, rule.Catalog{}); err != nil {
+		return nil, live.Place(w.place, err)
+	}
+	compiler := cond.Compiler{Catalog: cond.Catalog{Zone: w.Zone, Position: w.Position}, OnEvent: true}
+	filter, err := compiler.Compile(cmp.Or(w.When, "true"))
+	if mistake, ok := errors.AsType[*cond.Error](err); ok {
+		return nil, w.place.Key("when").Wrap(mistake)
+	}
+	return &onEvent{w: w, filter: filter, bookmarked: time.Now()}, err
+}
+
+// hear takes whole entries of the log. It needs w.mu.
+func (t *onEvent) hear(events []history.Event) {
+	w := t.w
+	for _, event := range events {
+		name := event.Name
+		if !w.scoped() {
+			name = event.Node + "." + name
+		}
+		if event.Offset <= w.Cursor || !guard.Names(w.On, name) || !t.covers(event.Node) {
+			continue
+		}
+		f := facts{node: event.Node, event: event.Name, time: event.Time, values: live.Data(event), estimated: event.Estimated}
+		if t.filter(&cond.Env{Moment: cond.Moment{Wall: event.Time}, Event: name, Data: f.values}) != cond.True {
+			continue
+		}
+		if count, _ := f.values["count"].(float64); f.values["merged"] == true {
+			f.count = int(min(count, 1e9)) // storm control has been at work already
+		}
+		w.raise(f)
+	}
+	if w.Cursor = max(w.Cursor, events[len(events)-1].Offset); time.Since(t.bookmarked) > bookmarkEvery {
+		t.bookmarked = time.Now()
+		w.touch()
+	}
+}
+
+func (t *onEvent) covers(name string) bool {
+	if !t.w.scoped() {
+		return true
+	}
+	node, _ := t.w.Fleet.Get(name)
+	node.Name = name // the hub's own events come from no member
+	return t.w.covers(node)
+}
+
+func (t *onEvent) problem() string {
+	if node := t.w.AwaitsEvent(t.w.On); node != "" && !t.w.scoped() {
+		return t.w.Pending(node)
+	}
+	return ""
+}
+
+func (*onEvent) start() error                    { return nil }
+func (*onEvent) nodeChanged(string)              {}
+func (*onEvent) poll() time.Time                 { return time.Time{} }
+func (*onEvent) crowd() (several, imminent bool) { return false, false }
+func (*onEvent) stop()                           {}

@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"tendril/hub/rules/live"
+	"tendril/internal/rule"
+	"tendril/nodeproto"
+)
+
+type outputKey struct{ node, device string }
+
+// output orders the writes to one device, and recognises their echo.
+type output struct {
+	// last and the next two are guarded by Runner.mu.
+	last           *act
+	sampled, heard bool
+
+	writing sync.Mutex // held for the length of a call
+	written uint64     // the ticket of the last write that succeeded
+}
+
+// prepare needs r.mu.
+func (r *Runner) prepare(step nodeproto.Step, cause *rule.Cause) *act {
+	a := &act{Step: step, cause: cause}
+	if step.Command != nodeproto.OutputSet.Name {
+		return a
+	}
+	args, _ := nodeproto.OutputSet.Check(step.Args) // the call reports what is wrong with them
+	a.level, _ = args["value"].(float64)
+	key := outputKey{node: step.Node}
+	key.device, _ = args["device"].(string)
+	if node, _ := r.Fleet.Get(step.Node); key.device == "" && live.Described(node) {
+		action, _ := node.Manifest.Resolve(step.Command, step.Args)
+		key.device = action.Device
+	}
+	if r.outputs[key] == nil {
+		r.outputs[key] = &output{}
+	}
+	r.tickets++
+	a.output, a.ticket = r.outputs[key], r.tickets
+	return a
+}
+
+// set writes to an output, unless a later write has overtaken this one.
+func (r *Runner) set(id string, a *act, fired time.Time) error {
+	o := a.output
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	r.mu.Lock()
+	ticket := a.ticket
+	// A level whose rule has let go must not arrive after the wait for a slow write.
+	obsolete := ticket < o.written || a.wish != nil && a.wish.withdrawn && time.Since(fired) > live.Late
+	if !obsolete {
+		o.last, o.sampled, o.heard = a, false, false
+	}
+	r.mu.Unlock()
+	if obsolete {
+		return nil
+	}
+	err := r.call(id, a, fired)
+	if err == nil {
+		o.written = ticket
+	}
+	return err
+}
+
+// echoed returns the output that a reading belongs to, if it shows the level last written.
+func (r *Runner) echoed(node, reading string, value any) *output {
+	device, isLevel := strings.CutSuffix(reading, ".value")
+	if on, isSwitch := value.(bool); isSwitch {
+		value = map[bool]float64{true: 1}[on]
+	}
+	if o := r.outputs[outputKey{node, device}]; isLevel && o != nil && o.last != nil && value == o.last.level {
+		return o
+	}
+	return nil
+}
+
+// causeOfSample recognises the first sample that shows what a rule wrote. It needs r.mu.
+func (r *Runner) causeOfSample(node, reading string, value any) *rule.Cause {
+	o := r.echoed(node, reading, value)
+	if o == nil || o.sampled {
+		return nil
+	}
+	o.sampled = true
+	return o.last.cause
+}
+
+// causeOfEvent recognises the event of a node's reflex that saw what a rule
+// wrote, which carries the values that it saw. It needs r.mu.
+func (r *Runner) causeOfEvent(node string, data map[string]any) *rule.Cause {
+	for reading, value := range data {
+		if o := r.echoed(node, reading, value); o != nil && !o.heard {
+			o.heard = true
+			return o.last.cause
+		}
+	}
+	return nil
+}
