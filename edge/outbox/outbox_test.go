@@ -168,7 +168,7 @@ func TestOnceAndInOrderWhateverHappens(t *testing.T) {
 				for range 40 {
 					switch random.IntN(6) {
 					case 0, 1:
-						if err := w.emit(1+random.IntN(90)); !nodeproto.Is(err, nodeproto.CodeBusy) {
+						if err := w.emit(1 + random.IntN(90)); !nodeproto.Is(err, nodeproto.CodeBusy) {
 							w.must(err)
 						}
 					case 2:
