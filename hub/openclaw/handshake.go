@@ -19,6 +19,7 @@ import (
 const (
 	oldestProtocol   = 3
 	newestProtocol   = 4
+	firstMethod      = "connect"
 	protocolMismatch = "PROTOCOL_MISMATCH"
 	// maxSkew is how far a proof's time may be from the hub's. Nodes repeat the
 	// challenge's time, so their own clocks do not matter.
@@ -51,8 +52,8 @@ func challenge(sock *socket) (id string, c *claims, err error) {
 	req, err := sock.read()
 	if err != nil {
 		return "", nil, err
-	} else if req.Type != "req" || req.Method != "connect" || req.ID == "" {
-		return req.ID, nil, invalid(nil, "the first frame must be the request connect")
+	} else if req.Type != "req" || req.Method != firstMethod || req.ID == "" {
+		return req.ID, nil, invalid(nil, "the first frame must be the request %s", firstMethod)
 	}
 	c = &claims{}
 	switch err := json.Unmarshal(req.Params, c); {

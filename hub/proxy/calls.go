@@ -119,11 +119,12 @@ func (n *Node) openPipe(call *nodeproto.Call) (io.ReadWriteCloser, error) {
 
 func (n *Node) pack(reply Reply) (nodeproto.Result, error) {
 	data, err := nodeproto.Marshal(reply.Data)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nodeproto.Result{}, err
-	} else if len(data) > nodeproto.MaxData {
+	case len(data) > nodeproto.MaxData:
 		return nodeproto.Result{}, nodeproto.Fail(nodeproto.CodeTooLarge, "the command ran, but its result is over the limit of %d bytes", nodeproto.MaxData)
-	} else if reply.Media == nil {
+	case reply.Media == nil:
 		return nodeproto.Result{Data: data}, nil
 	}
 	media, err := n.host.fleet.Blobs.Put(bytes.NewReader(reply.Media), reply.MediaType)
