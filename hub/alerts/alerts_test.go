@@ -144,6 +144,14 @@ func TestLabelCoversNodesThatJoinAndLeave(t *testing.T) {
 	})
 }
 
+func TestEventOfAnUnknownNodeIsPending(t *testing.T) {
+	test(t, `- {id: ring, on: proch.ring, to: phone}`, []string{"porch"}, func(r *rig) {
+		if status := r.service.Entries()[0]; status.Status != "pending" || !strings.Contains(status.Problem, `did you mean "porch"?`) {
+			t.Errorf("it is %+v", status)
+		}
+	})
+}
+
 func TestConditionOverTheFleet(t *testing.T) {
 	const config = `- {id: gap, when: "a.temp.value - mean(b.temp.value, 1m) > 5", to: phone, text: "{mean(b.temp.value,1m)}", clearText: "now {a.temp.value}"}`
 	test(t, config, []string{"a", "b"}, func(r *rig) {

@@ -70,6 +70,9 @@ func (w *watch) checkCamera() error {
 // awaited says what the alert's nodes have yet to do, if anything.
 func (w *watch) awaited() string {
 	names := w.named()
+	if node := w.AwaitsEvent(w.On); node != "" && !w.scoped() {
+		names = append(names, node)
+	}
 	if w.camera != nil && w.camera.Node != "" {
 		names = append(names, w.camera.Node)
 	}

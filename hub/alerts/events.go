@@ -76,13 +76,7 @@ func (t *onEvent) covers(name string) bool {
 	return t.w.covers(node)
 }
 
-func (t *onEvent) problem() string {
-	if node := t.w.AwaitsEvent(t.w.On); node != "" && !t.w.scoped() {
-		return t.w.Pending(node)
-	}
-	return ""
-}
-
+func (*onEvent) problem() string                 { return "" }
 func (*onEvent) start() error                    { return nil }
 func (*onEvent) nodeChanged(string)              {}
 func (*onEvent) poll() time.Time                 { return time.Time{} }

@@ -28,7 +28,7 @@ const (
 	uploadWithin = 20 * time.Second
 )
 
-var topicName = regexp.MustCompile(`^[\w-]{1,64}$`)
+var topicName = regexp.MustCompile(`^[\w-]+$`)
 
 type server struct {
 	URL   string `json:"url"`
@@ -58,7 +58,7 @@ func (s *server) CheckRecipient(to string) error {
 	switch topic := cmp.Or(to, s.Topic); {
 	case topic == "":
 		return errors.New("it has no topic of its own; give it one, or write CHANNEL:TOPIC")
-	case !topicName.MatchString(topic):
+	case len(topic) > 64 || !topicName.MatchString(topic):
 		return errors.New("a topic is 1 to 64 letters, digits, dashes or underscores")
 	}
 	return nil
