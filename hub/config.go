@@ -16,6 +16,12 @@ import (
 // ConfigFile is the hub's config, in its home. It need not exist.
 const ConfigFile = "tendril.yaml"
 
+// Where a hub listens unless it is told otherwise.
+const (
+	DefaultHTTP  = "127.0.0.1:7420"
+	DefaultNodes = ":8883"
+)
+
 // settings are the top level of the config. Each section is decoded by its owner.
 type settings struct {
 	Listen struct {
@@ -42,7 +48,7 @@ func loadSettings(home string) (s settings, err error) {
 	if err != nil {
 		return s, err
 	}
-	s.Listen.HTTP, s.Listen.Nodes = "127.0.0.1:7420", ":8883"
+	s.Listen.HTTP, s.Listen.Nodes = DefaultHTTP, DefaultNodes
 	if err := file.Decode(&s); err != nil {
 		return s, err
 	}

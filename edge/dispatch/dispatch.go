@@ -116,16 +116,8 @@ func (d *Dispatcher) count(counter *int, by, most int) bool {
 // admit makes every check, in the order in which the calls came, and returns
 // the function that does the work.
 func (s *Session) admit(call *nodeproto.Call) (run func() (nodeproto.Result, error), err error) {
-	args, err := nodeproto.ParseArgs(call.Args)
+	action, rule, err := s.gate.Clear(s.Manifest, call, bootclock.Now())
 	if err != nil {
-		return nil, err
-	}
-	action, err := s.Manifest.Resolve(call.Command, args)
-	if err != nil {
-		return nil, err
-	}
-	rule := guard.Match(s.Manifest.Rules, action)
-	if err := s.gate.Admit(call, rule.Tier, bootclock.Now()); err != nil {
 		return nil, err
 	}
 	untilHalt, err := s.Halt.Begin(action.Spec)

@@ -25,6 +25,8 @@ import (
 )
 
 const (
+	// maxStrangers is how many connections may be waiting to prove who they are.
+	maxStrangers    = 4096
 	handshakeWithin = 10 * time.Second
 	// writeWithin is how long a node may leave its socket full.
 	writeWithin = 5 * time.Second
@@ -36,7 +38,7 @@ type Broker struct {
 	log    *slog.Logger
 	tls    *tls.Config
 	engine *mqtt.Server
-	lobby  lobby
+	lobby  fleet.Lobby
 }
 
 // New returns a broker that proves itself with key.
@@ -55,7 +57,7 @@ func New(nodes *fleet.Fleet, key *ecdsa.PrivateKey, log *slog.Logger) (*Broker, 
 	limits.RetainAvailable, limits.SharedSubAvailable, limits.TopicAliasMaximum = 0, 0, 0
 	// mochi's own log would print whole packets.
 	engine := mqtt.New(&mqtt.Options{Capabilities: limits, Logger: slog.New(slog.DiscardHandler), ClientNetReadBufferSize: 1024})
-	return &Broker{fleet: nodes, log: log, tls: config, engine: engine}, engine.AddHook(&hook{}, nil)
+	return &Broker{fleet: nodes, log: log, tls: config, engine: engine, lobby: fleet.Lobby{Size: maxStrangers}}, engine.AddHook(&hook{}, nil)
 }
 
 // Serve accepts connections until ctx ends, then closes them and the listener.
@@ -72,7 +74,7 @@ func (b *Broker) Serve(ctx context.Context, listener net.Listener) {
 			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
 			continue
 		}
-		leave := b.lobby.enter(raw)
+		leave := b.lobby.Enter(raw)
 		connections.Go(func() {
 			defer leave()
 			defer raw.Close()

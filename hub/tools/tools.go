@@ -5,10 +5,12 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"tendril/hub/access"
 	"tendril/hub/approvals"
 	"tendril/hub/calls"
+	"tendril/hub/fleet"
 	"tendril/hub/turn"
 	"tendril/nodeproto"
 )
@@ -36,6 +38,18 @@ type Call struct {
 	// Intend must be called, and succeed, before the tool changes anything. After
 	// a crash, a call that got this far is not run again.
 	Intend func() error
+}
+
+// reconnectWithin is how long a node has to come back after a restart of the hub.
+const reconnectWithin = 10 * time.Second
+
+// AwaitNode gives a node time to reconnect, if the call's turn has just resumed.
+func (c Call) AwaitNode(ctx context.Context, nodes *fleet.Fleet, name string) {
+	if c.Resumed {
+		ctx, cancel := context.WithTimeout(ctx, reconnectWithin)
+		defer cancel()
+		nodes.AwaitOnline(ctx, name)
+	}
 }
 
 // Request is how the call asks for a command on a node.

@@ -18,8 +18,8 @@ import (
 
 // listeners are the hub's, with its defaults.
 var listeners = []struct{ key, variable, usual string }{
-	{"http", "TENDRIL_LISTEN_HTTP", "127.0.0.1:7420"},
-	{"nodes", "TENDRIL_LISTEN_NODES", ":8883"},
+	{"http", "TENDRIL_LISTEN_HTTP", hub.DefaultHTTP},
+	{"nodes", "TENDRIL_LISTEN_NODES", hub.DefaultNodes},
 }
 
 // startHub starts a hub unless one is running in the home.

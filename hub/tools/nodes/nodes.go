@@ -5,17 +5,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"tendril/hub/calls"
 	"tendril/hub/fleet"
 	"tendril/hub/tools"
 	"tendril/nodeproto"
 )
-
-// reconnectWithin is how long a turn that resumes after a restart of the hub
-// gives its node to come back.
-const reconnectWithin = 10 * time.Second
 
 type lookArgs struct {
 	Action string `json:"action,omitempty" jsonschema:"list or describe"`
@@ -58,11 +53,7 @@ func look(nodes *fleet.Fleet, args lookArgs, room int) (tools.Result, error) {
 }
 
 func run(ctx context.Context, service *calls.Service, args callArgs, call tools.Call) (tools.Result, error) {
-	if call.Resumed {
-		waiting, cancel := context.WithTimeout(ctx, reconnectWithin)
-		service.Fleet.AwaitOnline(waiting, args.Node)
-		cancel()
-	}
+	call.AwaitNode(ctx, service.Fleet, args.Node)
 	result := service.Run(ctx, call.Request(args.Node, args.Command, args.Args))
 	if result.Error != nil && result.Error.Code == nodeproto.CodeUnknownNode {
 		// Small models guess names. Showing the fleet saves them a step.

@@ -13,7 +13,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"tendril/hub/fleet"
 	"tendril/hub/history"
@@ -21,9 +20,6 @@ import (
 	"tendril/hub/tools"
 	"tendril/nodeproto"
 )
-
-// reconnectWithin is how long a node has to come back after a restart of the hub.
-const reconnectWithin = 10 * time.Second
 
 //go:embed help.txt
 var language string
@@ -53,11 +49,7 @@ func run(ctx context.Context, service *reflexes.Service, in args, call tools.Cal
 	case in.Node == "":
 		return "", nodeproto.Refuse(nodeproto.CodeBadArgs, "%s needs a node", in.Action)
 	}
-	if call.Resumed {
-		waiting, cancel := context.WithTimeout(ctx, reconnectWithin)
-		service.Calls.Fleet.AwaitOnline(waiting, in.Node)
-		cancel()
-	}
+	call.AwaitNode(ctx, service.Calls.Fleet, in.Node)
 	node, err := service.Calls.Fleet.Get(in.Node)
 	if err != nil {
 		return "", err

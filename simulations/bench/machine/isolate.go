@@ -20,7 +20,7 @@ const insideVariable = "TENDRIL_BENCH_ISOLATED"
 // on any network that they find.
 func Isolate() error {
 	if runtime.GOOS != "linux" {
-		return errors.New("the benchmarks need Linux")
+		return errors.New("running a peer cut off from the network needs Linux")
 	} else if os.Getenv(insideVariable) != "" {
 		return onlyLoopback()
 	}
@@ -28,7 +28,7 @@ func Isolate() error {
 	unshare, unshareErr := peers.Find("unshare")
 	ip, ipErr := peers.Find("ip")
 	if errors.Join(selfErr, unshareErr, ipErr) != nil {
-		return errors.New("the benchmarks need the programs unshare and ip; `make bench` installs them")
+		return errors.New("running a peer cut off from the network needs the programs unshare and ip")
 	}
 	argv := []string{unshare, "--map-root-user", "--net", "sh", "-c", `"$0" link set lo up && exec "$@"`, ip, self}
 	return syscall.Exec(unshare, slices.Concat(argv, os.Args[1:]), append(os.Environ(), insideVariable+"=1"))
