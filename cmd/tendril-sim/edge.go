@@ -24,7 +24,9 @@ func virtualEdge() *cobra.Command {
 			if noDate {
 				opts.SystemClock = virtual.NoDate
 			}
-			return edge.Run(c.Context(), opts)
+			ctx, reload := edge.Signals(c.Context())
+			opts.Reload = reload
+			return edge.Run(ctx, opts)
 		},
 	}
 	command.Flags().BoolVar(&noDate, "date-1970", false, "have the node find its system's date to be 1970, and not kept by NTP")

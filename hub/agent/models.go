@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNoModel says how to get one.
-var ErrNoModel = nodeproto.Refuse(nodeproto.CodeUnavailable, "there is no model to chat with yet. Start Ollama and run `ollama pull qwen3:4b`, "+
+var ErrNoModel = nodeproto.Refuse(nodeproto.CodeUnavailable, "there is no model to chat with yet. Start Ollama and run `ollama pull qwen3-vl:4b-instruct`, "+
 	"or start the hub with OPENAI_API_KEY set, or name one under providers and agents in tendril.yaml. Slash commands work without one: try /help")
 
 type model struct {

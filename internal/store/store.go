@@ -64,7 +64,7 @@ func Open(dir string, size Size) (*DB, error) {
 	if err := db.checkRoom(toKeep); err != nil {
 		return nil, err
 	}
-	opts := badger.DefaultOptions(dir).WithLogger(nil).WithMetricsEnabled(false).
+	opts := badger.DefaultOptions(dir).WithLogger(brake{db}).WithMetricsEnabled(false).
 		WithSyncWrites(true).WithDetectConflicts(false).
 		WithMemTableSize(int64(size)).WithNumMemtables(2).
 		WithBaseTableSize(int64(size) / 2).WithBaseLevelSize(2 * int64(size)).

@@ -213,3 +213,26 @@ func TestOpenRefuses(t *testing.T) {
 		t.Errorf("a closed store gave %v", err)
 	}
 }
+
+// announcements counts the lines that a [brake] acts on.
+type announcements struct {
+	brake
+	count *atomic.Int32
+}
+
+func (a announcements) Debugf(format string, _ ...any) {
+	if strings.HasPrefix(format, tableReady) {
+		a.count.Add(1)
+	}
+}
+
+func TestBadgerStillAnnouncesEachTableOfACompaction(t *testing.T) {
+	logger := announcements{count: new(atomic.Int32)}
+	kv, err := badger.Open(badger.DefaultOptions(t.TempDir()).WithLogger(logger).WithCompactL0OnClose(true))
+	must(t, err)
+	must(t, kv.Update(func(txn *badger.Txn) error { return txn.Set([]byte("key"), nil) }))
+	must(t, kv.Close())
+	if logger.count.Load() == 0 {
+		t.Error("a compaction would no longer stop at a full disk")
+	}
+}
