@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -41,6 +42,8 @@ func largeFleet(l *lab) []report.Row {
 	if limit := machine.FileLimit(); limit < fleetSize+500 {
 		l.Fatalf("a process may open %d files, too few for %d nodes: raise `ulimit -Hn`", limit, fleetSize)
 	}
+	// The nodes share the hub's cores, so collecting their garbage less often leaves it more.
+	defer debug.SetGCPercent(debug.SetGCPercent(300))
 	hub, manifest := l.hub(), realManifest(l)
 	empty := resident(l, hub.Program)
 	nodes := crowd.Join(l, hub.Rig, fleetSize, manifest)

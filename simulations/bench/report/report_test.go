@@ -14,14 +14,14 @@ func TestPercentile(t *testing.T) {
 	}
 	for _, c := range []struct {
 		times []time.Duration
-		p     int
+		p     float64
 		want  float64
 	}{
 		{hundred, 0, 1}, {hundred, 50, 50}, {hundred, 99, 99}, {hundred, 100, 100},
 		{hundred[:3], 50, 99}, {hundred[:10], 99, 100}, {hundred[:1], 50, 100},
 	} {
 		if got := Percentile(c.times, c.p); got != c.want {
-			t.Errorf("p%d of %d times = %v, want %v", c.p, len(c.times), got, c.want)
+			t.Errorf("p%v of %d times = %v, want %v", c.p, len(c.times), got, c.want)
 		}
 	}
 }
