@@ -39,11 +39,11 @@ func stat(pid int) (parent int, cpu time.Duration) {
 	line := rig.Read(fmt.Sprintf("/proc/%d/stat", pid))
 	// The name before these fields may hold anything, even spaces and brackets.
 	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
-	var user, system time.Duration
+	var user, system int64
 	if len(fields) > 12 {
 		_, _ = fmt.Sscan(fields[1]+" "+fields[11]+" "+fields[12], &parent, &user, &system)
 	}
-	return parent, (user + system) * tick
+	return parent, time.Duration(user+system) * tick
 }
 
 // CPU is the processor time that the tree has used.
