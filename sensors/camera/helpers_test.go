@@ -20,6 +20,7 @@ import (
 	"tendril/nodeproto"
 	"tendril/sensors"
 	"tendril/sensors/camera"
+	"tendril/sensors/video/videotest"
 )
 
 var (
@@ -92,11 +93,8 @@ func wantProbe(t *testing.T, cam sensors.Device, want string) {
 // wantColor checks the pixel at a fraction of the width and height.
 func wantColor(t *testing.T, img image.Image, x, y float64, want color.RGBA) {
 	t.Helper()
-	size := img.Bounds().Size()
-	got := color.RGBAModel.Convert(img.At(int(x*float64(size.X)), int(y*float64(size.Y)))).(color.RGBA)
-	apart := func(a, b uint8) uint8 { return max(a, b) - min(a, b) }
-	if max(apart(got.R, want.R), apart(got.G, want.G), apart(got.B, want.B)) > 10 {
-		t.Errorf("the colour at %.2f, %.2f is %v; want %v", x, y, got, want)
+	if !videotest.Shows(img, x, y, want) {
+		t.Errorf("the colour at %.2f, %.2f is not %v", x, y, want)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"image"
 	"image/color"
 	"net"
 	"net/http/httptest"
@@ -20,6 +21,8 @@ import (
 	"tendril/internal/peers"
 	"tendril/nodeproto"
 	"tendril/sensors"
+	"tendril/sensors/sensorstest"
+	"tendril/sensors/video/videotest"
 )
 
 // scene is ffmpeg's description of a picture with a colour in each quarter.
@@ -105,6 +108,16 @@ func TestRealRTSPCodecs(t *testing.T) {
 			cam := open(t, server.url(codec))
 			wantProbe(t, cam, "640x360 "+codec)
 			wantScene(t, cam)
+
+			reply, err := cam.(sensors.Commander).Commands()[1].Run(t.Context(), sensorstest.Request(t, nodeproto.ClipArgs{DurationMs: 1000}))
+			must(t, err)
+			movie := videotest.Play(t, reply.Media)
+			if movie.Codec != "h264" || len(movie.Frames) < 2 || movie.Seconds > 1.5 {
+				t.Errorf("a clip of one second is %v s of %s", movie.Seconds, movie.Codec)
+			}
+			for _, frame := range movie.Frames {
+				wantQuarters(t, frame)
+			}
 		})
 	}
 	t.Run("HD colours", func(t *testing.T) {
@@ -164,6 +177,11 @@ func TestRealRTSPOutage(t *testing.T) {
 func wantScene(t *testing.T, cam sensors.Device) {
 	t.Helper()
 	img, _ := snap(t, cam, "{}")
+	wantQuarters(t, img)
+}
+
+func wantQuarters(t *testing.T, img image.Image) {
+	t.Helper()
 	wantColor(t, img, 0.25, 0.25, red)
 	wantColor(t, img, 0.75, 0.25, green)
 	wantColor(t, img, 0.25, 0.75, blue)

@@ -237,8 +237,10 @@ function directFormats() {
 function play(track, first) {
   const video = Object.assign(document.createElement("video"), { muted: true, autoplay: true, playsInline: true });
   Object.assign(video.dataset, { path: "direct", format: "h264" });
-  video.addEventListener("loadeddata", () => first(video), { once: true });
+  // Until a frame has been presented the video is black, though it has loaded.
+  video.requestVideoFrameCallback(() => first(video));
   video.srcObject = new MediaStream([track]);
+  video.play().catch(() => {}); // where playing is forbidden, the relay goes on
 }
 
 /** @param {RTCDataChannel} channel @param {Painter} painter */

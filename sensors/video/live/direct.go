@@ -125,6 +125,7 @@ func newPeer(how nodeproto.LiveICE) (*webrtc.PeerConnection, error) {
 	// A browser hides its address behind an mDNS name, but there is no need to
 	// look that up: its first check shows where it is.
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	settings.SetPrflxAcceptanceMinWait(100 * time.Millisecond)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
 	if len(how.Networks) > 0 {
 		allowed := func(ip net.IP) bool {

@@ -1,0 +1,2 @@
+// Package livetest tests live video and clips on the real programs.
+package livetest
