@@ -41,6 +41,8 @@ var suites = [][]benchmark{
 	},
 	{{"ingest", ingest}},
 	{{"reflex", reflexLatency}},
+	{{"live", liveVideo}},
+	{{"halt", haltDuringTransfer}},
 	{{"fleet", largeFleet}},
 }
 
