@@ -2,19 +2,20 @@ package hub
 
 import (
 	"errors"
-	"time"
 
 	"tendril/hub/alerts"
 	"tendril/hub/api"
 	"tendril/hub/rules"
 	"tendril/hub/rules/live"
+	"tendril/internal/schedule"
 )
 
 func (h *hub) buildRules() error {
-	world := live.World{Fleet: h.Fleet, History: h.history, Call: h.Calls.Run, Store: h.db, Log: h.log}
-	if err := h.locate(&world); err != nil {
+	zone, position, err := schedule.Locate(h.settings.Timezone, h.settings.Position)
+	if err != nil {
 		return err
 	}
+	world := live.World{Fleet: h.Fleet, History: h.history, Call: h.Calls.Run, Store: h.db, Log: h.log, Zone: zone, Position: position}
 	runner, rulesErr := rules.Open(world, h.settings.Rules)
 	service, alertsErr := alerts.Open(world, h.Outgoing, h.settings.Alerts)
 	if err := errors.Join(rulesErr, alertsErr); err != nil {
@@ -34,22 +35,5 @@ func (h *hub) buildRules() error {
 		listRules = runner.List
 	}
 	h.endpoints = append(h.endpoints, func(s *api.Server) { s.ServeAlerts(service, listRules) })
-	return nil
-}
-
-// locate reads where the hub is, for conditions on the time of day and the sun.
-func (h *hub) locate(world *live.World) (err error) {
-	zone := time.Local.String()
-	if err := errors.Join(h.settings.Timezone.Decode(&zone), h.settings.Position.Decode(&world.Position)); err != nil {
-		return err
-	}
-	if world.Zone = time.Local; zone != time.Local.String() {
-		if world.Zone, err = time.LoadLocation(zone); err != nil {
-			return h.settings.Timezone.Errorf("unknown time zone %q; use a name such as Europe/Oslo", zone)
-		}
-	}
-	if world.Position != nil && !world.Position.Valid() {
-		return h.settings.Position.Errorf("latitude is from -90 to 90, and longitude from -180 to 180")
-	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"maps"
 	"strings"
 	"time"
 
@@ -54,11 +53,7 @@ func (r *Runner) record() {
 
 func (r *Runner) write(events []storm.Event) {
 	for _, event := range events {
-		data := map[string]any{}
-		if maps.Copy(data, event.Data); event.Merged > 0 {
-			data["count"], data["merged"] = event.Merged, true
-		}
-		if err := r.History.Note(live.Hub, event.Name, data); err != nil {
+		if err := r.History.Note(live.Hub, event.Name, event.Recorded()); err != nil {
 			r.Log.Warn("a rule's event was not recorded", "event", event.Name, "error", err)
 		}
 	}

@@ -6,6 +6,7 @@ package storm
 
 import (
 	"cmp"
+	"maps"
 	"time"
 )
 
@@ -36,6 +37,15 @@ type Event struct {
 	// Merged is how many events a summary stands for, and zero otherwise. A
 	// summary has the Data of the last of them.
 	Merged int
+}
+
+// Recorded returns the data to record: a copy of Data, with count and merged in a summary.
+func (e Event) Recorded() map[string]any {
+	data := map[string]any{}
+	if maps.Copy(data, e.Data); e.Merged > 0 {
+		data["count"], data["merged"] = e.Merged, true
+	}
+	return data
 }
 
 // Filter is storm control for one source. It is not safe for concurrent use.

@@ -89,3 +89,11 @@ func TestEveryEventIsCountedInBoundedMemory(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyASummaryIsRecordedWithACount(t *testing.T) {
+	data := map[string]any{"n": 1}
+	summary, single := Event{Data: data, Merged: 7}.Recorded(), Event{Data: data}.Recorded()
+	if fmt.Sprint(summary, single) != "map[count:7 merged:true n:1] map[n:1]" {
+		t.Errorf("a summary has %v, and a single event %v", summary, single)
+	}
+}
