@@ -103,7 +103,7 @@ func (r *Runner) List() []live.Status {
 	for i, e := range r.entries {
 		var err error
 		awaited[i], err = r.check(e)
-		all[i] = live.Status{ID: e.ID, Kind: "rule", Status: r.engine.Phase(own + e.ID), Problem: cmp.Or(r.engine.Lag(own+e.ID), e.mishap)}
+		all[i] = live.Status{ID: e.ID, Kind: "rule", Status: r.engine.Phase(own + e.ID), Problem: cmp.Or(r.engine.Lag(own+e.ID), e.mishap, r.crossings[e.ID].problem())}
 		if err != nil {
 			all[i].Problem, awaited[i] = err.Error(), ""
 		}

@@ -10,7 +10,10 @@ import (
 	"tendril/nodeproto"
 )
 
-type outputKey struct{ node, device string }
+type outputKey struct {
+	Node   string `json:"node"`
+	Device string `json:"device"`
+}
 
 // output orders the writes to one device, and recognises their echo.
 type output struct {
@@ -22,6 +25,17 @@ type output struct {
 	written uint64     // the ticket of the last write that succeeded
 }
 
+// keyOf names the output that a step of output.set writes.
+func (r *Runner) keyOf(step nodeproto.Step) outputKey {
+	args, _ := nodeproto.OutputSet.Check(step.Args) // the call reports what is wrong with them
+	device, _ := args["device"].(string)
+	if node, _ := r.Fleet.Get(step.Node); device == "" && live.Described(node) {
+		action, _ := node.Manifest.Resolve(step.Command, step.Args)
+		device = action.Device
+	}
+	return outputKey{step.Node, device}
+}
+
 // prepare needs r.mu.
 func (r *Runner) prepare(step nodeproto.Step, cause *rule.Cause) *act {
 	a := &act{Step: step, cause: cause}
@@ -30,12 +44,7 @@ func (r *Runner) prepare(step nodeproto.Step, cause *rule.Cause) *act {
 	}
 	args, _ := nodeproto.OutputSet.Check(step.Args) // the call reports what is wrong with them
 	a.level, _ = args["value"].(float64)
-	key := outputKey{node: step.Node}
-	key.device, _ = args["device"].(string)
-	if node, _ := r.Fleet.Get(step.Node); key.device == "" && live.Described(node) {
-		action, _ := node.Manifest.Resolve(step.Command, step.Args)
-		key.device = action.Device
-	}
+	key := r.keyOf(step)
 	if r.outputs[key] == nil {
 		r.outputs[key] = &output{}
 	}
@@ -46,15 +55,24 @@ func (r *Runner) prepare(step nodeproto.Step, cause *rule.Cause) *act {
 
 // set writes to an output, unless a later write has overtaken this one.
 func (r *Runner) set(id string, a *act, fired time.Time) error {
+	r.mu.Lock()
+	again := a.wish != nil && a.wish.again
+	r.mu.Unlock()
+	if again {
+		r.awaitNews(a.Node)
+	}
 	o := a.output
 	o.writing.Lock()
 	defer o.writing.Unlock()
 	r.mu.Lock()
 	ticket := a.ticket
 	// A level whose rule has let go must not arrive after the wait for a slow write.
-	obsolete := ticket < o.written || a.wish != nil && a.wish.withdrawn && time.Since(fired) > live.Late
+	obsolete := ticket < o.written || a.wish != nil && a.wish.withdrawn && (again || time.Since(fired) > live.Late)
 	if !obsolete {
 		o.last, o.sampled, o.heard = a, false, false
+		if a.wish != nil {
+			a.wish.sent = time.Now()
+		}
 	}
 	r.mu.Unlock()
 	if obsolete {

@@ -37,16 +37,17 @@ type Runner struct {
 	stop    context.CancelFunc
 	busy    sync.WaitGroup
 
-	mu       sync.Mutex
-	engine   *live.Engine
-	revision uint64 // of the engine, when it last ran
-	dirty    bool   // the state needs saving
-	ready    []*job // to start once it is saved
-	lanes    map[laneKey]*lane
-	outputs  map[outputKey]*output
-	tickets  uint64
-	wishes   []*wish                     // oldest first
-	holding  map[string][]nodeproto.Step // the undo levels of the rules in force
+	mu        sync.Mutex
+	engine    *live.Engine
+	revision  uint64 // of the engine, when it last ran
+	dirty     bool   // the state needs saving
+	ready     []*job // to start once it is saved
+	lanes     map[laneKey]*lane
+	outputs   map[outputKey]*output
+	tickets   uint64
+	wishes    []*wish                     // oldest first
+	holding   map[string][]nodeproto.Step // the undo levels of the rules in force
+	crossings map[string]crossing         // by rule
 }
 
 // Open checks the rules and takes up their saved state. It returns nil if there
@@ -61,7 +62,7 @@ func Open(world live.World, sections []config.Section) (*Runner, error) {
 		return nil, err
 	}
 	r.byID, r.lanes, r.outputs = map[string]*entry{}, map[laneKey]*lane{}, map[outputKey]*output{}
-	r.holding = map[string][]nodeproto.Step{}
+	r.holding, r.crossings = map[string][]nodeproto.Step{}, map[string]crossing{}
 	r.head, r.wake, r.notes = world.History.Head(), make(chan struct{}, 1), make(chan storm.Event, maxNotes)
 	specs := make([]nodeproto.ReflexSpec, len(r.entries))
 	for i, e := range r.entries {
@@ -133,6 +134,7 @@ func (r *Runner) NodeChanged(node string) {
 func (r *Runner) hear(events []history.Event) {
 	for _, event := range events {
 		r.mu.Lock()
+		r.latch(event)
 		name := event.Node + "." + event.Name
 		switch age := live.Age(event.Time, event.Estimated); {
 		case r.sent(event): // the engine heard it as it happened

@@ -142,6 +142,7 @@ func TestRestartNeitherRefiresNorDrops(t *testing.T) {
 		r.Connect("a")
 		r.Pass(10 * time.Second)
 		r.Connect("b")
+		r.Pass(2 * time.Second)
 		r.expect(on)
 		r.expectStatus("active", "")
 		r.door(0)
@@ -172,11 +173,81 @@ func TestOnlyLevelsReachATargetThatReturns(t *testing.T) {
 		r.Connect("b")
 		r.expect(on)
 
+		r.Pass(time.Minute)
 		r.Change(func(n *fleet.Node) { n.Halted = true }, "b")
 		r.expect()
 		r.Change(func(n *fleet.Node) { n.Halted = false }, "b")
 		r.expect(on)
 	})
+}
+
+func (r *rig) reconnect(node string) {
+	r.Disconnect(node)
+	r.Pass(time.Minute)
+	r.Connect(node)
+}
+
+func TestCutOffLatchesUntilTheRuleClears(t *testing.T) {
+	test(t, siren, func(r *rig) {
+		r.openDoor()
+		r.Pass(time.Minute)
+		r.Event("b", "siren.maxOn", `{}`, 0)
+		r.reconnect("b")
+		r.Pass(time.Minute)
+		r.expect()
+		r.expectStatus("active", "b cut siren off at its maxOn")
+
+		r.Restart(time.Second)
+		r.start(siren)
+		r.Connect("a", "b")
+		r.Pass(time.Minute)
+		r.expect()
+		r.Disconnect("a") // a reading that is lost for a while is no clearing
+		r.expect(off)
+		r.Restart(time.Second)
+		r.start(siren)
+		r.Connect("a", "b")
+		r.Pass(time.Minute)
+		r.expect()
+
+		r.door(0)
+		r.expect(off)
+		r.openDoor()
+	})
+}
+
+func TestChangedRuleForgetsItsCutOff(t *testing.T) {
+	test(t, siren, func(r *rig) {
+		r.openDoor()
+		r.Event("b", "siren.maxOn", `{}`, 0)
+		r.Restart(time.Second)
+		r.start("- {id: intruder, on: a.ring, do: [{node: b, command: output.set, args: {device: siren, value: 1}}]}")
+		r.Connect("a", "b")
+		r.Event("a", "ring", `{}`, 0)
+		r.expect(off, on)
+	})
+}
+
+func TestCutOffDuringAnOutage(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrives, age time.Duration
+		want         []string
+	}{
+		"heard in time":          {time.Second, 30 * time.Second, nil},
+		"behind a long backlog":  {10 * time.Second, 30 * time.Second, []string{on, off}},
+		"of an earlier crossing": {time.Second, time.Hour, []string{on}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			test(t, siren, func(r *rig) {
+				r.openDoor()
+				r.reconnect("b")
+				r.Pass(c.arrives)
+				r.Event("b", "siren.maxOn", `{}`, c.age)
+				r.Pass(time.Minute)
+				r.expect(c.want...)
+			})
+		})
+	}
 }
 
 func TestOwedUndoSurvivesARestart(t *testing.T) {

@@ -21,8 +21,9 @@ type state struct {
 	Version int        `json:"version"`
 	Engine  rule.State `json:"engine"`
 	// Holding is the undo of each rule in force, in case the next config lacks the rule.
-	Holding map[string][]nodeproto.Step `json:"holding,omitempty"`
-	Owed    []owed                      `json:"owed,omitempty"`
+	Holding   map[string][]nodeproto.Step `json:"holding,omitempty"`
+	Owed      []owed                      `json:"owed,omitempty"`
+	Crossings map[string]crossing         `json:"crossings,omitempty"`
 }
 
 // owed is an undo's level that its node has not confirmed.
@@ -47,10 +48,13 @@ func (r *Runner) restore(saved state) error {
 		}
 	}
 	maps.Copy(r.holding, saved.Holding)
+	maps.Copy(r.crossings, saved.Crossings)
 	r.engine.Recall()
 	if err := r.engine.Start(saved.Engine); err != nil {
 		return err
 	}
+	// A rule that was changed or removed has lost its crossing.
+	maps.DeleteFunc(r.crossings, func(id string, _ crossing) bool { return r.byID[id] == nil || r.engine.Phase(own+id) == "idle" })
 	for id, undo := range saved.Holding {
 		// The engine carries on only with a rule that is still there, unchanged.
 		if phase := r.engine.Phase(own + id); r.holding[id] != nil && phase != "unconfirmed" && phase != "active" {
@@ -71,7 +75,7 @@ func (r *Runner) save() bool {
 		r.mu.Unlock()
 		return true
 	}
-	now := state{Version: format, Engine: r.engine.State(), Holding: maps.Clone(r.holding)}
+	now := state{Version: format, Engine: r.engine.State(), Holding: maps.Clone(r.holding), Crossings: maps.Clone(r.crossings)}
 	for _, w := range r.wishes {
 		if !w.held {
 			now.Owed = append(now.Owed, owed{w.rule, w.Step})

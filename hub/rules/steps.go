@@ -51,6 +51,7 @@ type laneKey struct{ rule, node string }
 func (r *Runner) launch(e *entry, effect rule.Effect) {
 	inForce := effect.Kind == rule.Fired || effect.Kind == rule.Reasserted
 	if e.follows() {
+		r.cross(e.ID, effect.Kind)
 		r.withdraw(func(w *wish) bool { return w.held && w.rule == e.ID })
 		delete(r.holding, e.ID)
 		if undo := slices.DeleteFunc(slices.Clone(e.Undo), func(s nodeproto.Step) bool { return !s.IsLevel() }); inForce && len(undo) > 0 {
@@ -60,9 +61,13 @@ func (r *Runner) launch(e *entry, effect rule.Effect) {
 	e.mishap = ""
 	jobs := map[string]*job{}
 	for _, step := range effect.Steps {
+		if inForce && step.IsLevel() && slices.Contains(r.crossings[e.ID].Cut, r.keyOf(step)) {
+			continue
+		}
 		a := r.prepare(step, effect.Cause)
 		if e.follows() && step.IsLevel() {
 			r.wish(e.ID, a, inForce)
+			a.wish.again = effect.Kind == rule.Reasserted
 		}
 		if jobs[step.Node] == nil {
 			jobs[step.Node] = &job{entry: e, kind: effect.Kind, born: time.Now(), done: make(chan struct{})}

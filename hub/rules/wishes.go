@@ -23,8 +23,11 @@ type wish struct {
 	// in undo lasts until it has been set.
 	held      bool
 	withdrawn bool
-	retry     *time.Timer
-	pause     time.Duration
+	// again is true of a held level that its node may have had, and cut off since.
+	again bool
+	sent  time.Time // of the last attempt
+	retry *time.Timer
+	pause time.Duration
 }
 
 // wish adds a wish, which takes the place of an undo owed to the same output.
@@ -55,6 +58,7 @@ func (r *Runner) settle(w *wish, err error) {
 	if w.rest(); w.withdrawn || r.life.Err() != nil && err != nil {
 		return
 	}
+	w.again = w.again || w.held && (err == nil || nodeproto.AsError(err).Outcome != nodeproto.NotRun)
 	if err == nil {
 		if e := r.byID[w.rule]; e != nil && w.pause > 0 {
 			e.mishap = ""
