@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +31,9 @@ type intake struct {
 	stored mark // a copy of the log's cursor, which saves a read for each batch
 	seen   mark // ahead of stored while the disk is full
 }
+
+// nodeOf returns the node in a cursor's name, NODE/STREAM.
+func nodeOf(producer string) string { return producer[:max(strings.LastIndexByte(producer, '/'), 0)] }
 
 // reach makes stored the cursor of stream.
 func (in *intake) reach(log store.Log, node, stream string) error {

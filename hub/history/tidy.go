@@ -19,9 +19,9 @@ const (
 	// rollupProducer is the cursor, in a rollup's log, of the raw entries that it covers.
 	rollupProducer = "raw"
 	// Each start of a node is a new stream, whose cursor is needed only until the
-	// node has had its last acknowledgement. So many of the latest are kept.
-	eventStreams   = 200_000 // in all
-	readingStreams = 256     // for each node
+	// node has had its last acknowledgement. A node sends its streams in order, so
+	// only its latest can lack one, however long it has been away.
+	streamsPerNode = 256
 )
 
 // Maintain rolls readings up and removes what has expired, until ctx ends.
@@ -55,7 +55,7 @@ func (s *Store) tidy(ctx context.Context, cut cutoffs) error {
 		err = s.events.Trim(0, through)
 	}
 	var nodes []string
-	problem := errors.Join(err, s.events.Forget(eventStreams), s.ledgers.Each("", func(node string, _ ledger) { nodes = append(nodes, node) }))
+	problem := errors.Join(err, s.events.ForgetEach(streamsPerNode, nodeOf), s.ledgers.Each("", func(node string, _ ledger) { nodes = append(nodes, node) }))
 	for _, node := range nodes {
 		// One node's trouble must not leave the others to grow without end.
 		if err := s.tidyNode(ctx, node, cut); ctx.Err() != nil {
@@ -109,7 +109,7 @@ func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
 			err = errors.Join(err, s.log(t, node).Trim(0, ends[t]))
 		}
 	}
-	return errors.Join(err, s.rollUp(ctx, minutes, node, byMinute), s.rollUp(ctx, hours, node, byHour), s.log(raw, node).Forget(readingStreams))
+	return errors.Join(err, s.rollUp(ctx, minutes, node, byMinute), s.rollUp(ctx, hours, node, byHour), s.log(raw, node).Forget(streamsPerNode))
 }
 
 // expired finds how far the start of a log is older than cutoff, and the date of

@@ -172,3 +172,17 @@ func TestStepsFitThePointsAskedFor(t *testing.T) {
 		return err == nil && int(until.Add(-1).Truncate(step).Sub(since.Truncate(step))/step) < points
 	}, seeded(2000)))
 }
+
+func TestARestlessNodeCostsNoOtherItsCursor(t *testing.T) {
+	s := open(t)
+	check(t, s.RecordEvents("away", ticks("unacknowledged", 1, 3)))
+	for i := range streamsPerNode + 1 {
+		check(t, s.RecordEvents("restless", ticks(fmt.Sprint(i), 1, 1)))
+	}
+	check(t, s.tidy(t.Context(), cutoffs{now: time.Now()}))
+	for producer, want := range map[string]uint64{"away/unacknowledged": 3, "restless/0": 0, "restless/1": 1} {
+		if got, err := s.events.Cursor(producer); got != want || err != nil {
+			t.Errorf("the cursor of %s is %d, want %d: %v", producer, got, want, err)
+		}
+	}
+}

@@ -80,19 +80,32 @@ func (l Log) Cursor(producer string) (seq uint64, err error) {
 }
 
 // Forget removes all cursors but the keep that moved last.
-func (l Log) Forget(keep int) error {
+func (l Log) Forget(keep int) error { return l.ForgetEach(keep, func(string) string { return "" }) }
+
+// ForgetEach is [Log.Forget] for each group of producers by itself. group returns
+// the start of a producer's name, which those of its group share.
+func (l Log) ForgetEach(keep int, group func(producer string) string) error {
 	type cursor struct{ key, moved []byte }
-	var all []cursor
-	err := l.db.scan(l.cursor(""), nil, false, func(key, value []byte) (bool, error) {
-		all = append(all, cursor{bytes.Clone(key), bytes.Clone(value[8:])})
+	var members []cursor
+	var old [][]byte
+	sift := func() {
+		slices.SortFunc(members, func(a, b cursor) int { return bytes.Compare(b.moved, a.moved) })
+		for _, c := range members[min(keep, len(members)):] {
+			old = append(old, c.key)
+		}
+		members = members[:0]
+	}
+	prefix, current := l.cursor(""), ""
+	err := l.db.scan(prefix, nil, false, func(key, value []byte) (bool, error) {
+		if next := group(string(key[len(prefix):])); next != current {
+			sift()
+			current = next
+		}
+		members = append(members, cursor{bytes.Clone(key), bytes.Clone(value[8:])})
 		return true, nil
 	})
-	slices.SortFunc(all, func(a, b cursor) int { return bytes.Compare(b.moved, a.moved) })
-	var keys [][]byte
-	for _, old := range all[min(keep, len(all)):] {
-		keys = append(keys, old.key)
-	}
-	return errors.Join(err, l.db.delete(keys))
+	sift()
+	return errors.Join(err, l.db.delete(old))
 }
 
 // Visit is given an entry, valid only during the call, and says whether to go
