@@ -3,14 +3,8 @@ package reflexes
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"tendril/internal/config"
 	"tendril/nodeproto"
@@ -21,16 +15,14 @@ import (
 type File struct {
 	Reflexes []nodeproto.ReflexSpec
 	entries  []config.Section
-	// added matches the line numbers in an error, if a line was added above them.
-	added *regexp.Regexp
 }
 
 // ParseFile reads text as the content of a file called name.
 func ParseFile(name string, text []byte) (*File, error) {
 	f := &File{}
-	root, err := config.Parse(name, f.keyed(name, text), config.Env{})
+	root, err := config.ParseList(name, text, "reflexes")
 	if err != nil {
-		return nil, f.renumber(err)
+		return nil, err
 	}
 	var keys map[string]config.Section
 	if err := root.Decode(&keys); err != nil {
@@ -52,34 +44,7 @@ func ParseFile(name string, text []byte) (*File, error) {
 		}
 		err = errors.Join(err, problem)
 	}
-	return f, f.renumber(err)
-}
-
-// keyed makes a bare list the value of "reflexes", since a config is always a mapping.
-func (f *File) keyed(name string, text []byte) []byte {
-	var document yaml.Node
-	plain, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err != nil || len(text) > config.MaxSize || yaml.Unmarshal(plain, &document) != nil ||
-		len(document.Content) == 0 || document.Content[0].Kind != yaml.SequenceNode {
-		return text // whatever is wrong with it, package config says it best
-	}
-	list, key := document.Content[0], "reflexes: "
-	if list.Style != yaml.FlowStyle {
-		key, f.added = "reflexes:\n", regexp.MustCompile(`(`+regexp.QuoteMeta(name)+`:|\bline )(\d+)`)
-	}
-	lines := slices.Collect(strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plain))))
-	return []byte(strings.Join(slices.Insert(lines, min(list.Line-1, len(lines)), key), ""))
-}
-
-func (f *File) renumber(err error) error {
-	if err == nil || f.added == nil {
-		return err
-	}
-	return errors.New(f.added.ReplaceAllStringFunc(err.Error(), func(place string) string {
-		parts := f.added.FindStringSubmatch(place)
-		line, _ := strconv.Atoi(parts[2])
-		return parts[1] + strconv.Itoa(line-1)
-	}))
+	return f, err
 }
 
 func (f *File) index(id string) int {
@@ -96,5 +61,5 @@ func (f *File) Locate(o Outcome) string {
 	if o.Key != "" {
 		entry, message = entry.Key(o.Key), strings.TrimPrefix(message, o.Key+": ")
 	}
-	return f.renumber(entry.Errorf("%s", message)).Error()
+	return entry.Errorf("%s", message).Error()
 }

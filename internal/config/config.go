@@ -6,7 +6,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -57,27 +56,34 @@ func Load(path string, env Env) (Section, error) {
 }
 
 // Parse reads text as the content of a file called name.
-func Parse(name string, text []byte, env Env) (Section, error) {
+func Parse(name string, text []byte, env Env) (Section, error) { return parse(name, text, env, "") }
+
+// ParseList is like [Parse], but a file may also be a bare list, which is then the value of key.
+func ParseList(name string, text []byte, key string) (Section, error) {
+	return parse(name, text, Env{}, key)
+}
+
+func parse(name string, text []byte, env Env, listKey string) (Section, error) {
 	if len(text) > MaxSize {
 		return Section{}, fmt.Errorf("%s is larger than the limit of %d bytes", name, MaxSize)
 	}
 	f := &file{name: name, places: map[string]place{}}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	var values map[string]any
 	if err == nil {
-		err = f.index(text)
+		values, err = f.read(text, listKey)
+	}
+	v := viper.New()
+	if err == nil {
+		err = v.MergeConfigMap(values)
 	}
 	if err != nil {
 		return Section{}, fmt.Errorf("%s: %w", name, err)
 	}
-	v := viper.New()
-	v.SetConfigType("yaml")
 	v.SetEnvPrefix(env.Prefix)
 	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
 	for _, key := range env.Keys {
 		v.MustBindEnv(key)
-	}
-	if err := v.ReadConfig(bytes.NewReader(text)); err != nil {
-		return Section{}, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 	}
 	settings := v.AllSettings()
 	for path := range f.places {

@@ -52,6 +52,7 @@ func TestReadsWhatPeopleType(t *testing.T) {
 		"labels: [007, 1.10, no, 2027-01-02]":   {Labels: []string{"007", "1.10", "no", "2027-01-02"}},
 		`labels: ["${WORD}", "$${WORD}", "!a"]`: {Labels: []string{"secret", "${WORD}", "!a"}},
 		"labels: [“big” fan, !!str 1]":          {Labels: []string{"“big” fan", "1"}},
+		"labels: note:\u00a0a":                  {Labels: []string{"note:\u00a0a"}},
 		"box.maxSize: 1.5 KiB":                  {Box: box{1536}},
 
 		"items: [{on: off, safe: on, live: yes, pin: 010, maxon: 1h 30m}]": {Items: []item{{On: "off", Safe: 1, Live: true, Pin: 10, MaxOn: 90 * time.Minute}}},
@@ -82,6 +83,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		"items:\n- id: a\n-\n":                           "line 3: an item of the list is empty",
 		"items:\n\t- id: a":                              "line 2 has a tab",
 		"labels: a\nitems:\u00a0[]\nbox:":                "line 2 has a tab or a non-breaking space",
+		"labels:\u00a0a # one\nbox:":                     "line 1 has a non-breaking space",
+		"box:\n  maxSize:\u00a01MB":                      "line 2 has a non-breaking space",
+		"items: [{id:\u00a0a}]":                          "line 1 has a non-breaking space",
+		"{labels: a}\nbox:":                              "did not find expected",
 		"labels: a\nlabels: b":                           "line 2",
 		"labels: a\nLabels: b":                           "line 2: Labels is already set on line 1",
 		"box: {maxSize: 1}\nbox.maxSize: 2":              "already set",

@@ -30,40 +30,46 @@ type place struct {
 	blank   bool
 }
 
-// index notes the place of every value, and refuses what YAML would read
-// otherwise than it looks.
-func (f *file) index(text []byte) error {
+// read returns the values and notes the place of each. It refuses what YAML would
+// read otherwise than it looks. A bare list is the value of listKey, if there is one.
+func (f *file) read(text []byte, listKey string) (values map[string]any, err error) {
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	var first yaml.Node
 	if err := documents.Decode(&first); errors.Is(err, io.EOF) {
-		return nil
+		return nil, nil
 	} else if err != nil {
-		return explain(err, text)
-	}
-	var second any
-	if err := documents.Decode(&second); second != nil || err != nil && !errors.Is(err, io.EOF) {
-		return errors.New(`there is more after a "---" line; keep all settings in one document`)
+		return nil, explain(err, text)
 	}
 	root := first.Content[0]
-	if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
-		return fmt.Errorf(`line %d: expected settings of the form "key: value"`, root.Line)
-	}
 	var lines [][]rune
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		lines = append(lines, []rune(line))
 	}
-	if err := checkTyping(root, lines); err != nil {
-		return err
+	if err := checkTyping(root, lines, false); err != nil {
+		return nil, err
+	}
+	var second any
+	if err := documents.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
+		return nil, explain(err, text)
+	} else if second != nil {
+		return nil, errors.New(`there is more after a "---" line; keep all settings in one document`)
+	}
+	if root.Kind == yaml.SequenceNode && listKey != "" {
+		root = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: listKey, Line: root.Line}, root}}
+	}
+	if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
+		return nil, fmt.Errorf(`line %d: expected settings of the form "key: value"`, root.Line)
 	}
 	// The decoder refuses an alias that holds itself, which walk would follow for ever.
-	if err := root.Decode(new(any)); err != nil {
-		return err
+	if err := root.Decode(&values); err != nil {
+		return nil, err
 	}
-	return f.walk(root, "", false)
+	return values, f.walk(root, "", false)
 }
 
 var (
 	falseSpace  = regexp.MustCompile(`(?m)^ *\t|(^|:) *\x{a0}`)
+	falseKey    = regexp.MustCompile(`^[\w.]+:\x{a0}`)
 	smartQuoted = regexp.MustCompile(`^[“”„‘’«].*[“”‘’»]$`)
 )
 
@@ -75,7 +81,8 @@ func explain(err error, text []byte) error {
 	return err
 }
 
-func checkTyping(node *yaml.Node, lines [][]rune) error {
+// checkTyping looks for slips in node. afterKey says that it follows its key on the same line.
+func checkTyping(node *yaml.Node, lines [][]rune, afterKey bool) error {
 	var source []rune
 	if node.Line <= len(lines) && node.Column <= len(lines[node.Line-1]) {
 		source = lines[node.Line-1][node.Column-1:]
@@ -84,14 +91,17 @@ func checkTyping(node *yaml.Node, lines [][]rune) error {
 	// The parser keeps no trace of a lone "!", and "when: ! a" would mean its opposite.
 	case len(source) > 1 && source[0] == '!' && source[1] != '!':
 		return fmt.Errorf(`line %d: YAML drops a leading "!"; put the whole value in quotes`, node.Line)
+	case node.Style == 0 && !afterKey && falseKey.MatchString(node.Value):
+		return fmt.Errorf("line %d has a non-breaking space after a key, where YAML takes only a plain space", node.Line)
 	case node.Style == 0 && smartQuoted.MatchString(node.Value):
 		return fmt.Errorf(`line %d: %.80s has curly quotes; use straight ones (")`, node.Line, node.Value)
 	}
-	for _, child := range node.Content {
+	for i, child := range node.Content {
 		if node.Kind == yaml.SequenceNode && child.Tag == "!!null" {
 			return fmt.Errorf("line %d: an item of the list is empty; remove it, or put it in quotes if it is text", child.Line)
 		}
-		if err := checkTyping(child, lines); err != nil {
+		afterKey := node.Kind == yaml.MappingNode && i%2 == 1 && node.Content[i-1].Line == child.Line
+		if err := checkTyping(child, lines, afterKey); err != nil {
 			return err
 		}
 	}
