@@ -48,11 +48,19 @@ func loadSettings(home string) (s settings, err error) {
 	if err != nil {
 		return s, err
 	}
+	var problems []error
+	for _, key := range []string{"owners", "bindings"} {
+		if section := file.Key(key); section.IsSet() {
+			problems = append(problems, section.Errorf("this is not supported yet, since no chat channel is; remove it. The operator's token is always an owner"))
+		}
+	}
+	if problems != nil {
+		return s, errors.Join(problems...)
+	}
 	s.Listen.HTTP, s.Listen.Nodes = DefaultHTTP, DefaultNodes
 	if err := file.Decode(&s); err != nil {
 		return s, err
 	}
-	var problems []error
 	for key, address := range map[string]string{"http": s.Listen.HTTP, "nodes": s.Listen.Nodes} {
 		if _, _, err := net.SplitHostPort(address); err != nil {
 			problems = append(problems, file.Key("listen").Key(key).Errorf(`%q is not of the form HOST:PORT, such as 127.0.0.1:7420, or ":8883" for every address`, address))
