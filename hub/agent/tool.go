@@ -81,7 +81,7 @@ func (r *run) invoke(ctx context.Context, call llm.ToolCall, intend func() error
 	}
 	args, err := nodeproto.ParseArgs([]byte(call.Args))
 	if err == nil {
-		args, err = offered[i].Spec.Check(args)
+		args, err = offered[i].Spec.Check(repair(offered[i].Spec, args))
 	}
 	raw, encodeErr := nodeproto.Marshal(args)
 	if err = errors.Join(err, encodeErr); err != nil {
@@ -97,7 +97,7 @@ func (r *run) invoke(ctx context.Context, call llm.ToolCall, intend func() error
 func (r *run) room() int { return min(cmp.Or(r.info.Window*bytesPerToken/4, maxResult), maxResult) }
 
 func explain(failure *nodeproto.Error) string {
-	return fmt.Sprintf("error %s (outcome: %s): %s", failure.Code, failure.Outcome, failure.Message)
+	return fmt.Sprintf("error %.40s (outcome: %s): %s", failure.Code, failure.Outcome, failure.Message)
 }
 
 // clip keeps the start and the end of text, where what matters usually is.

@@ -58,6 +58,12 @@ func slash(message turn.Message) (name, rest string, ok bool) {
 	return strings.ToLower(match[1]), strings.TrimSpace(match[2]), true
 }
 
+// Stops reports whether text is a command that must wait behind nothing.
+func Stops(text string) bool {
+	match := slashPattern.FindStringSubmatch(text)
+	return match != nil && (strings.EqualFold(match[1], "stop") || strings.EqualFold(match[1], "halt"))
+}
+
 // isReset is true of /new and /reset. With words after them they would drop those words.
 func isReset(name, rest string) bool { return (name == "new" || name == "reset") && rest == "" }
 

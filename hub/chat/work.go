@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"strings"
 
 	"tendril/hub/agent"
@@ -76,6 +77,12 @@ func (s *Service) record(ctx context.Context, work inbox.Work) (turn.Outcome, er
 }
 
 func (s *Service) answer(ctx context.Context, work inbox.Work, transcript *sessions.Session, sofar []sessions.Entry) (notice string, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			s.Log.Error("a turn crashed", "session", work.Session, "error", fault, "stack", string(debug.Stack()))
+			err = nodeproto.Fail(nodeproto.CodeFailed, "a fault in the hub ended the turn, and its log has the details: %v", fault)
+		}
+	}()
 	if name, rest, ok := slash(work.Message); ok && isReset(name, rest) {
 		if err := context.Cause(ctx); err != nil {
 			return "", err

@@ -152,14 +152,15 @@ func (s *Session) Sync() error { return s.file.Sync() }
 // Entries returns the latest entries, oldest first. They must not be changed.
 func (s *Session) Entries() []Entry { return s.entries }
 
-// Turn returns the entries of one turn, which always stand together.
+// Turn returns the entries of one turn, which always stand together. Of
+// several turns with one id, it is the last.
 func (s *Session) Turn(id string) []Entry {
 	end := len(s.entries)
 	for end > 0 && s.entries[end-1].Turn != id {
 		end--
 	}
 	start := end
-	for start > 0 && s.entries[start-1].Turn == id {
+	for start > 0 && s.entries[start-1].Turn == id && (start == end || s.entries[start-1].Type != Outcome) {
 		start--
 	}
 	return s.entries[start:end]

@@ -1,0 +1,70 @@
+package chat
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"tendril/hub/agent"
+	"tendril/hub/inbox"
+	"tendril/hub/sessions"
+	"tendril/hub/tools"
+	"tendril/hub/turn"
+	"tendril/internal/config"
+	"tendril/internal/llm"
+	"tendril/internal/llm/llmtest"
+	"tendril/nodeproto"
+)
+
+// worker returns a function that runs one turn. Its model repeats what it is
+// told, except that "crash" makes it call a tool that panics.
+func worker(t *testing.T) func(id, text string) turn.Outcome {
+	model := llmtest.Start(t, func(_ context.Context, req llm.Request) (llm.Reply, error) {
+		if text := req.Messages[len(req.Messages)-1].Text; text != "crash" {
+			return llmtest.Say(text), nil
+		}
+		return llmtest.Call("crash", "{}"), nil
+	})
+	entry, err := config.Parse("test", []byte("model: p/m"), config.Env{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := slog.New(slog.DiscardHandler)
+	crash := tools.New("crash", "", func(context.Context, nodeproto.NoArgs, tools.Call) (tools.Result, error) { panic("boom") })
+	roster, err := agent.NewRoster([]config.Section{entry}, agent.Kit{
+		Providers: []llm.Provider{{ID: "p", API: "openai", URL: model.URL}}, Tools: []tools.Tool{crash}, Log: log,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Service{Options: Options{Agents: roster, Sessions: sessions.New(t.TempDir()), Log: log}}
+	return func(id, text string) turn.Outcome {
+		message := turn.Message{ID: id, Session: turn.Session{Agent: "main", Name: "main"}, Text: text}
+		outcome, err := s.work(t.Context(), inbox.Work{Message: message, Emit: func(turn.Event) {}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return outcome
+	}
+}
+
+func TestAPanicFailsOnlyItsTurn(t *testing.T) {
+	say := worker(t)
+	if outcome := say("1", "crash"); outcome.Status != turn.Failed || !strings.Contains(outcome.Summary(), "boom") {
+		t.Errorf("the turn that panicked: %+v", outcome)
+	}
+	if outcome := say("2", "hello"); outcome.Reply != "hello" {
+		t.Errorf("the next turn: %+v", outcome)
+	}
+}
+
+// The inbox forgets an id after a day, and the transcript does not.
+func TestAnIDUsedAgainIsANewTurn(t *testing.T) {
+	say := worker(t)
+	for _, text := range []string{"Monday", "Wednesday"} {
+		if outcome := say("report", text); outcome.Reply != text {
+			t.Errorf("%s was answered with %+v", text, outcome)
+		}
+	}
+}
