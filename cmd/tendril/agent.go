@@ -70,11 +70,14 @@ func (a *app) fill(ctx context.Context, message *api.Message, images []string) e
 
 // converse runs one turn. An interrupt stops the turn, not just the waiting.
 func (a *app) converse(c *cobra.Command, message api.Message) (outcome turn.Outcome, err error) {
+	withdraw := func() {}
+	defer func() { withdraw() }()
 	see := func(event turn.Event) {
+		withdraw() // any news means that the last request no longer waits
 		narrate(event)
 		if request := event.Approval; request != nil {
 			cli.Notef("Waiting for approval: %s\n  tendril approvals approve %s   (or deny)", request, request.ID)
-			go a.offer(c.Context(), request.ID, request.YesesNeeded)
+			withdraw = a.offer(c.Context(), request.ID, request.YesesNeeded)
 		} else if event.Done != nil {
 			outcome = *event.Done
 		}
@@ -102,19 +105,30 @@ func (a *app) stop(message api.Message) error {
 	return errors.New("stopped")
 }
 
-// offer lets a person at a terminal answer a request on the spot.
-func (a *app) offer(ctx context.Context, id string, yeses int) {
+// offer lets a person at a terminal answer a request on the spot, until withdraw is called.
+func (a *app) offer(ctx context.Context, id string, yeses int) (withdraw func()) {
 	if !cli.Interactive() {
-		return
+		return func() {}
 	}
-	var err error
-	if cli.Confirm("Approve?") && (yeses < 2 || cli.Confirm("It is high tier. Are you sure?")) {
-		_, err = client.Do(ctx, a.hub, api.Approve, api.Approval{ID: id, Confirm: yeses > 1})
-	} else {
-		_, err = client.Do(ctx, a.hub, api.Deny, api.Identified{ID: id})
-	}
-	if err != nil {
-		cli.Notef("%v", err)
+	asking, cancel := context.WithCancel(ctx)
+	asked := make(chan struct{})
+	go func() {
+		yes := cli.Confirm(asking, "Approve?") && (yeses < 2 || cli.Confirm(asking, "It is high tier. Are you sure?"))
+		withdrawn := asking.Err() != nil
+		close(asked)
+		var err error
+		if yes {
+			_, err = client.Do(ctx, a.hub, api.Approve, api.Approval{ID: id, Confirm: yeses > 1})
+		} else if !withdrawn {
+			_, err = client.Do(ctx, a.hub, api.Deny, api.Identified{ID: id})
+		}
+		if err != nil {
+			cli.Notef("%v", err)
+		}
+	}()
+	return func() {
+		cancel()
+		<-asked
 	}
 }
 

@@ -65,7 +65,7 @@ func (a *app) approvals() *cobra.Command {
 func (a *app) approve(c *cobra.Command, approval api.Approval) error {
 	show := func(r approvals.Request) { cli.Printf("Approved: %s", r) }
 	err := ask(a, c, api.Approve, approval, show)
-	if nodeproto.Is(err, nodeproto.CodeNeedsConfirm) && cli.Confirm("%v\nConfirm?", err) {
+	if nodeproto.Is(err, nodeproto.CodeNeedsConfirm) && cli.Confirm(c.Context(), "%v\nConfirm?", err) {
 		return ask(a, c, api.Approve, approval, show)
 	}
 	return err

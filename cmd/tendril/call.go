@@ -76,7 +76,7 @@ func (a *app) callOne(ctx context.Context, node, command string, pairs []string,
 		return err
 	}
 	result := a.hub.Call(ctx, node, command, args, flags.yes)
-	if needsConfirming(result) && cli.Confirm("This %s on %s is high tier. Run it?", command, node) {
+	if needsConfirming(result) && cli.Confirm(ctx, "This %s on %s is high tier. Run it?", command, node) {
 		result = a.hub.Call(ctx, node, command, args, true)
 	}
 	saved := result.Err()
@@ -108,7 +108,7 @@ func (a *app) callOn(ctx context.Context, command string, pairs []string, flags 
 		return err
 	}
 	// Only those that were held back are called again: the others have run.
-	if slices.ContainsFunc(results, needsConfirming) && cli.Confirm("This %s is high tier on some of these nodes. Run it there?", command) {
+	if slices.ContainsFunc(results, needsConfirming) && cli.Confirm(ctx, "This %s is high tier on some of these nodes. Run it there?", command) {
 		for i, result := range results {
 			if needsConfirming(result) {
 				results[i] = a.hub.Call(ctx, result.Node, command, args, true)

@@ -36,6 +36,10 @@ type talk struct {
 	turns    sync.WaitGroup
 	running  atomic.Int32
 	failed   atomic.Bool
+	// taken is closed once the hub has the last line, and stops counts the lines
+	// that have overtaken the others.
+	taken chan struct{}
+	stops atomic.Int32
 }
 
 func (t *talk) run(ctx context.Context) error {
@@ -46,9 +50,11 @@ func (t *talk) run(ctx context.Context) error {
 	go func() {
 		lines := bufio.NewScanner(os.Stdin)
 		lines.Buffer(nil, chat.MaxText)
-		for t.prompt(); lines.Scan(); t.prompt() {
-			if strings.TrimSpace(lines.Text()) != "" {
-				t.say(ctx, lines.Text())
+		for t.prompt(); lines.Scan(); {
+			if strings.TrimSpace(lines.Text()) == "" {
+				t.prompt()
+			} else if t.say(ctx, lines.Text()); !cli.Interactive() {
+				<-t.taken
 			}
 		}
 		t.turns.Wait()
@@ -61,6 +67,9 @@ func (t *talk) run(ctx context.Context) error {
 		}
 		return err
 	case <-ctx.Done():
+		if t.running.Load() == 0 {
+			return nil // a turn that someone else began in this session goes on
+		}
 		return t.stop(t.template)
 	}
 }
@@ -71,21 +80,32 @@ func (t *talk) prompt() {
 	}
 }
 
-// say returns once the hub has the message, which keeps lines in their order.
+// say sends a line once the hub has the one before, which for a /call is when it
+// has ended. A stop goes at once, and drops the lines that have not gone.
 func (t *talk) say(ctx context.Context, text string) {
 	message := t.template
 	message.Text = text
-	taken := make(chan struct{})
-	var once sync.Once
+	before, taken := t.taken, make(chan struct{})
+	t.taken = taken
+	if chat.Stops(text) {
+		before = nil
+		t.stops.Add(1)
+	}
+	stops, accepted := t.stops.Load(), sync.OnceFunc(func() { close(taken) })
 	t.running.Add(1)
 	t.turns.Go(func() {
-		t.follow(ctx, message, func() { once.Do(func() { close(taken) }) })
+		if before != nil {
+			<-before
+		}
+		if before == nil || t.stops.Load() == stops {
+			t.follow(ctx, message, accepted)
+		} else {
+			cli.Notef("· not sent: %.80s", text)
+		}
 		t.running.Add(-1)
-		prompt := t.prompt
-		once.Do(func() { prompt = func() {}; close(taken) }) // the reader is about to prompt
-		prompt()
+		accepted()
+		t.prompt()
 	})
-	<-taken
 }
 
 func (t *talk) follow(ctx context.Context, message api.Message, accepted func()) {

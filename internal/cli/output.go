@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"strings"
@@ -64,14 +63,4 @@ func Table[T any](items []T, header, none string, row func(T) []any) {
 // Interactive reports whether a person is there to be asked.
 func Interactive() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
-}
-
-// Confirm asks a question. Without a terminal the answer is no.
-func Confirm(format string, args ...any) bool {
-	if !Interactive() {
-		return false
-	}
-	fmt.Fprint(os.Stderr, Clean(fmt.Sprintf(format, args...))+" [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
 }
