@@ -118,11 +118,15 @@ func (s *Store) publish(temp string, b nodeproto.Blob) error {
 	if err := os.Rename(temp, s.Path(b)); err != nil {
 		return err
 	}
+	s.grew(b.Size)
+	return nil
+}
+
+func (s *Store) grew(size int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sincePrune += b.Size; s.sincePrune > s.limit/16 {
+	if s.sincePrune += size; s.sincePrune > s.limit/16 {
 		s.sincePrune = 0
 		go s.prune()
 	}
-	return nil
 }

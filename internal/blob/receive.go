@@ -41,6 +41,7 @@ func (s *Store) Receive(b nodeproto.Blob, source Source) error {
 	}
 	err = source(min(offset, b.Size), func(r io.Reader) error {
 		if got, err := io.CopyN(io.MultiWriter(f, hash), r, max(b.Size-offset, 0)); err != nil {
+			s.grew(got) // or transfers that never finish could fill the disk
 			return nodeproto.Fail(nodeproto.CodeTransfer, "the transfer broke off after %d of %d bytes: %v", offset+got, b.Size, err)
 		}
 		return nil
