@@ -170,12 +170,20 @@ func (s *Spec) Params() []Param {
 func (s *Spec) Usage() string {
 	var parts []string
 	for _, param := range s.Params() {
-		if !param.Required {
+		if param.Name, param.Type = plain(param.Name), plain(param.Type); !param.Required {
 			param.Name += "?"
 		}
 		parts = append(parts, param.Name+": "+param.Type)
 	}
 	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+// plain quotes a word from a node's schema that could pass for more than a word.
+func plain(word string) string {
+	if word == "" || CheckName("", word) == nil {
+		return word
+	}
+	return fmt.Sprintf("%.64q", word)
 }
 
 // Files lists the blobs among checked arguments.
