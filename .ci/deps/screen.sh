@@ -4,3 +4,5 @@
 . "$(dirname "$0")/../lib.sh"
 
 debian xvfb xauth sway swaybg grim ffmpeg
+# The browser tests of live video run in a network namespace.
+debian iproute2 util-linux

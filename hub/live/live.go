@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// MaxViewers is how many streams a hub carries, and MaxPerNode how many of
-	// them from one node, which must keep room for other commands.
+	// MaxViewers is how many streams a hub carries.
 	MaxViewers = 256
+	// MaxPerNode leaves a node room for other commands.
 	MaxPerNode = 32
 	// maxEarly is how many frames a viewer may send before they can be passed on.
 	maxEarly = 64

@@ -60,7 +60,7 @@ func (l *login) Write(p []byte) (int, error) {
 		return l.Conn.Write(p)
 	}
 	l.done = true
-	hello := append(p[:6:6], 0, 0, 0, 0, 0, 0) // byte order and version, then two lengths
+	hello := slices.Concat(p[:6], make([]byte, 6)) // byte order and version, then two lengths
 	if l.cookie != nil {
 		binary.LittleEndian.PutUint16(hello[6:], uint16(len(cookieScheme)))
 		binary.LittleEndian.PutUint16(hello[8:], cookieSize)

@@ -3,6 +3,7 @@
 package livetest
 
 import (
+	"log"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -18,8 +19,17 @@ import (
 	"tendril/simulations/rig"
 )
 
-func signedIn(t *testing.T, hub *rig.Hub, flags ...browser.Flag) *browser.Page {
-	page := stage.Browser(t, flags...)
+// TestMain leaves WebRTC nothing but loopback: a browser would otherwise look for
+// its route to the internet, whatever it is told.
+func TestMain(m *testing.M) {
+	if err := machine.Isolate(); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
+
+func signedIn(t *testing.T, hub *rig.Hub) *browser.Page {
+	page := stage.Browser(t)
 	page.SignIn(hub)
 	return page
 }

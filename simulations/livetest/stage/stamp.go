@@ -12,8 +12,9 @@ import (
 // The clock is a row of bars, one for each of the low bits of the time in
 // milliseconds. The lower half is its negative, which a damaged picture is not.
 const (
-	Width, Height = 640, 360
-	bits          = 32
+	Width  = 640
+	Height = 360
+	bits   = 32
 )
 
 func stamp(now time.Time) *image.Gray {
