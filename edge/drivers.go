@@ -4,7 +4,10 @@ import (
 	"tendril/sensors"
 	"tendril/sensors/camera"
 	"tendril/sensors/file"
+	"tendril/sensors/modbus"
 	"tendril/sensors/screen"
+	"tendril/sensors/script"
+	"tendril/sensors/serial"
 	"tendril/sensors/system"
 	"tendril/sensors/watch"
 )
@@ -14,7 +17,10 @@ func Drivers() map[string]sensors.Opener {
 	return map[string]sensors.Opener{
 		"camera": camera.Open,
 		"file":   file.Open,
+		"modbus": modbus.Open,
 		"screen": screen.Open,
+		"script": script.Open,
+		"serial": serial.Open,
 		"system": system.Open,
 		"watch":  watch.Open,
 	}

@@ -14,37 +14,36 @@ import (
 	"tendril/internal/config"
 	"tendril/nodeproto"
 	"tendril/sensors"
+	"tendril/sensors/scalar"
 )
 
 // stall is how long a FIFO or a character device may keep a read or write waiting.
 const stall = time.Second
 
 type options struct {
-	Path   string              `json:"path"`
-	Scale  float64             `json:"scale"`
-	Offset float64             `json:"offset"`
-	Unit   string              `json:"unit"`
-	Type   nodeproto.FieldType `json:"type"`
+	Path string              `json:"path"`
+	Type nodeproto.FieldType `json:"type"`
+	scalar.Options
 }
 
 type device struct {
 	path    string
 	unit    string
-	format  format
+	format  scalar.Format
 	writing sync.Mutex
 }
 
 // Open makes a device that is a [sensors.Sensor], [sensors.Output] and
 // [sensors.Prober], with the one field "value".
 func Open(c sensors.Config) (sensors.Device, error) {
-	o := options{Scale: 1, Type: nodeproto.Number}
+	var o options
 	if err := c.Decode(&o); err != nil {
 		return nil, err
 	}
 	if o.Path == "" {
 		return nil, errors.New("the file driver needs a path")
 	}
-	format, err := newFormat(o.Type, o.Scale, o.Offset)
+	format, err := o.Format(o.Type)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +51,7 @@ func Open(c sensors.Config) (sensors.Device, error) {
 }
 
 func (d *device) Fields() []nodeproto.Field {
-	return []nodeproto.Field{{Name: "value", Type: d.format.kind, Unit: d.unit}}
+	return []nodeproto.Field{{Name: "value", Type: d.format.Type, Unit: d.unit}}
 }
 
 func (d *device) Paths() []string { return []string{d.path} }

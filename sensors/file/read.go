@@ -2,13 +2,16 @@ package file
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"tendril/nodeproto"
 	"tendril/sensors"
+	"tendril/sensors/scalar"
 )
 
 const (
@@ -26,7 +29,7 @@ func (d *device) Read(ctx context.Context) (sensors.Values, error) {
 		if err != nil {
 			return nil, nodeproto.Fail(nodeproto.CodeUnavailable, "%v", err)
 		}
-		value, err := d.format.parse(content)
+		value, err := d.parse(content)
 		if err == nil {
 			return sensors.Values{"value": value}, nil
 		}
@@ -39,6 +42,17 @@ func (d *device) Read(ctx context.Context) (sensors.Values, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func (d *device) parse(content []byte) (any, error) {
+	text, err := scalar.Decode(string(content))
+	if err != nil {
+		return nil, err
+	}
+	if text = strings.Trim(text, " \t\r\n\x00"); text == "" { // device-tree strings end in NUL
+		return nil, errors.New("the file is empty")
+	}
+	return d.format.Parse(text)
 }
 
 func (d *device) content() ([]byte, error) {

@@ -18,10 +18,11 @@ const maxPadded = 512
 // Set ignores the context: the write that makes an output safe must not be lost
 // to the cancellation that called for it.
 func (d *device) Set(_ context.Context, level nodeproto.Level) error {
-	text, err := d.format.print(level)
+	text, err := d.format.Print(level)
 	if err != nil {
 		return nodeproto.Refuse(nodeproto.CodeBadArgs, "%s: %v", d.path, err)
 	}
+	text += "\n"
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	f, err := d.open(os.O_WRONLY)

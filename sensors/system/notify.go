@@ -9,6 +9,7 @@ import (
 
 	"tendril/nodeproto"
 	"tendril/sensors"
+	"tendril/sensors/child"
 )
 
 // maxNotice is the limit on a notification's title and body together, in bytes.
@@ -49,11 +50,11 @@ func (n notifier) notify(ctx context.Context, args nodeproto.SystemNotifyArgs, _
 		return sensors.Reply{}, nodeproto.Refuse(nodeproto.CodeTooLarge, "the text is %d bytes; the limit is %d", size, maxNotice)
 	}
 	cmd := exec.CommandContext(ctx, n.program, n.args(cmp.Or(args.Title, "Tendril"), args.Body)...)
-	cmd.Env = passOn("HOME", "DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
-	var complaint capped
+	cmd.Env = child.Environment("HOME", "DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+	var complaint child.Capped
 	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
 	if err := cmd.Run(); err != nil {
-		return sensors.Reply{}, nodeproto.Fail(nodeproto.CodeUnavailable, "%s: %v: %.300s", n.program, err, complaint.kept)
+		return sensors.Reply{}, nodeproto.Fail(nodeproto.CodeUnavailable, "%s: %v: %.300s", n.program, err, complaint.String())
 	}
 	return sensors.Reply{Data: map[string]any{"ok": true}}, nil
 }
