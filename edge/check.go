@@ -48,6 +48,9 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 	}
 	for _, x := range n.own {
 		report.Reflexes = append(report.Reflexes, x.ID())
+		if _, err := n.reflexes.Bind(x); err != nil {
+			n.Log.Warn("a reflex would not run at present", "reflex", x.ID(), "error", err)
+		}
 	}
 	var probes sync.WaitGroup
 	for i, d := range n.devices.All {

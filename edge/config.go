@@ -8,12 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"tendril/edge/devices"
 	"tendril/edge/outbox"
 	"tendril/internal/config"
 	"tendril/internal/schedule"
 	"tendril/internal/suggest"
 	"tendril/nodeproto"
 	"tendril/nodeproto/guard"
+	"tendril/sensors"
 )
 
 // ConfigFile is the node's own file, in its home. It need not exist.
@@ -81,14 +83,17 @@ func (s settings) zone() string {
 }
 
 // checkRules refuses a rule that names nothing: a misspelt "deny" would deny nothing.
-func (s settings) checkRules(manifest *nodeproto.Manifest) error {
+func (s settings) checkRules(manifest *nodeproto.Manifest, set *devices.Set) error {
 	commands := manifest.CommandNames()
 	for _, spec := range nodeproto.Standard() {
 		commands = append(commands, spec.Name)
 	}
-	var devices []string
+	var ids, adoptable, kinds []string
 	for _, device := range manifest.Devices {
-		devices = append(devices, device.ID)
+		if ids = append(ids, device.ID); set.Adopter(device.ID+".") != nil {
+			adoptable = append(adoptable, device.ID+".")
+			kinds = append(kinds, set.Find(device.ID).Hardware.(sensors.Adopter).Kinds()...)
+		}
 	}
 	var problems []error
 	for i, rule := range s.Guard.Rules {
@@ -102,7 +107,15 @@ func (s settings) checkRules(manifest *nodeproto.Manifest) error {
 		if argv := entry.Key("argv"); !argv.IsList() && strings.Contains(strings.Join(rule.Argv, ""), " ") {
 			problems = append(problems, argv.Errorf("write each word as an item of a list, as in [/bin/ls, -l]"))
 		}
-		problems = append(problems, entry.Wrap(guard.CheckRule(rule)), mustMatch("command", rule.Command, commands), mustMatch("device", rule.Device, devices))
+		problems = append(problems, entry.Wrap(guard.CheckRule(rule)), mustMatch("command", rule.Command, commands))
+		// What will be adopted is not known yet, so any pattern that could match it passes.
+		literal := rule.Device[:strings.IndexAny(rule.Device+"*", "*?[")]
+		if !slices.ContainsFunc(adoptable, func(prefix string) bool {
+			return strings.HasPrefix(literal, prefix) || literal != rule.Device && strings.HasPrefix(prefix, literal)
+		}) {
+			problems = append(problems, mustMatch("device", rule.Device, ids))
+		}
+		problems = append(problems, mustMatch("kind", rule.Kind, kinds))
 	}
 	return errors.Join(problems...)
 }

@@ -26,10 +26,11 @@ const (
 // node is one configuration of the edge, from when it is built until it is replaced.
 type node struct {
 	*host
-	settings settings
-	manifest nodeproto.Manifest
-	devices  *devices.Set
-	own      []*reflex.Reflex
+	settings  settings
+	manifest  nodeproto.Manifest
+	devices   *devices.Set
+	own       []*reflex.Reflex
+	readopted chan struct{} // the adopted devices have changed
 
 	reflexes   *reflex.Runner
 	dispatcher *dispatch.Dispatcher
@@ -38,7 +39,7 @@ type node struct {
 // build checks the config and makes a node of it. It touches no hardware and
 // writes nothing, so it is safe beside a node that is running.
 func (h *host) build() (_ *node, err error) {
-	n := &node{host: h}
+	n := &node{host: h, readopted: make(chan struct{}, 1)}
 	if n.settings, err = loadSettings(h.Home); err != nil {
 		return nil, err
 	}
@@ -53,6 +54,7 @@ func (h *host) build() (_ *node, err error) {
 	n.dispatcher = &dispatch.Dispatcher{
 		Manifest: &n.manifest, Devices: n.devices, Halt: h.halt, Files: blob.New(filepath.Join(h.Home, "files"), filesLimit), Log: h.Log,
 	}
+	n.devices.Changed = n.adopted
 	n.offerSystem()
 	for _, command := range n.reflexes.Commands() {
 		n.devices.Offer(command)
@@ -68,7 +70,7 @@ func (h *host) build() (_ *node, err error) {
 	n.devices.Describe(&n.manifest)
 	if _, err = nodeproto.Encode(nodeproto.Hello{Manifest: n.manifest}); err != nil {
 		err = s.file.Errorf("the devices and rules are too much to describe to the hub: %w", err)
-	} else if err = s.checkRules(&n.manifest); err == nil {
+	} else if err = s.checkRules(&n.manifest, n.devices); err == nil {
 		n.own, err = reflex.Parse(s.Reflexes, &n.manifest, n.devices)
 	}
 	if err != nil {

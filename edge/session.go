@@ -37,8 +37,10 @@ func (n *node) connect(ctx context.Context) {
 		}
 		tasks.Go(s.confirm)
 		tasks.Go(s.upload)
+		offered := n.devices.Extend(&n.manifest)
+		tasks.Go(func() { s.offer(offered) })
 		status := nodeproto.Status{Clock: bootclock.Now(), Halt: n.halt.State()}
-		return nodeproto.Hello{Version: nodeproto.Version, Nonce: gate.Nonce(), Status: status, Manifest: n.manifest}, s.receive
+		return nodeproto.Hello{Version: nodeproto.Version, Nonce: gate.Nonce(), Status: status, Manifest: n.packed()}, s.receive
 	})
 }
 

@@ -47,6 +47,7 @@ func Standard() []*Spec {
 		SensorRead, OutputSet, CameraList, CameraSnap, CameraClip, CameraLive, ScreenSnapshot, ScreenRecord, ScreenLive,
 		DeviceInfo, DeviceStatus, SystemWhich, SystemNotify, SystemRun,
 		ReflexList, ReflexCheck, ReflexAdd, ReflexRemove,
+		AudioRecord, LocationGet, CanvasPresent, CanvasEval, CanvasSnapshot, CanvasHide,
 	}
 }
 
@@ -147,8 +148,8 @@ type ReflexStatus struct {
 	ReflexSpec
 	// Pushed is false for a reflex in the node's own file, which no message can change.
 	Pushed bool `json:"pushed"`
-	// Status is idle, waiting, active, unconfirmed, unavailable, stopped or invalid.
+	// Status is idle, waiting, active, unconfirmed, unavailable, stopped, pending or invalid.
 	Status string `json:"status"`
-	// Problem says why a pushed reflex has become invalid.
+	// Problem says why a reflex is pending or invalid.
 	Problem string `json:"problem,omitempty"`
 }

@@ -22,6 +22,8 @@ type Manifest struct {
 	// Rules let the hub ask for the right approval before it calls. The node
 	// applies its own copy again, and that decision is the one that counts.
 	Rules []Rule `json:"rules,omitempty"`
+	// Packed stands for all of the above, as gzipped JSON. See [Manifest.Pack].
+	Packed []byte `json:"packed,omitempty"`
 }
 
 // Device is one camera, sensor or output of a node.
@@ -34,6 +36,23 @@ type Device struct {
 	Writable bool    `json:"writable,omitempty"`
 	// StaleAfter is how long a reading counts once no newer one comes. Zero is for ever.
 	StaleAfter Duration `json:"staleAfter,omitempty"`
+	// Choices are the words that an output takes in place of a level.
+	Choices []string `json:"choices,omitempty"`
+	// Via is the device that adopted this one. It is empty for one in the node's file.
+	Via string `json:"via,omitempty"`
+	// Kind, such as "light", and Room are what an adopted device says of itself.
+	Kind string `json:"kind,omitempty"`
+	Room string `json:"room,omitempty"`
+}
+
+// Device returns the device with this id, or the zero value.
+func (m *Manifest) Device(id string) Device {
+	for i := range m.Devices {
+		if m.Devices[i].ID == id {
+			return m.Devices[i]
+		}
+	}
+	return Device{}
 }
 
 // Field is one value that a device measures. Its reading is named DEVICE.FIELD,
@@ -65,7 +84,9 @@ type Offer struct {
 type Action struct {
 	*Spec
 	Device string
-	Args   Args
+	// Via and Kind are the device's.
+	Via, Kind string
+	Args      Args
 	// Raw is the encoding of Args that is shown for approval, signed and sent.
 	Raw json.RawMessage
 }
@@ -108,7 +129,7 @@ func (m *Manifest) Resolve(command string, args Args) (Action, error) {
 		return Action{}, Refuse(CodeUnknownCommand, "no command %.80q; this node offers %s", command, brief(m.CommandNames()))
 	}
 	offer := m.Commands[i]
-	checked, err := offer.Check(args)
+	checked, err := m.check(offer, args)
 	if err != nil {
 		return Action{}, err
 	}
@@ -117,7 +138,8 @@ func (m *Manifest) Resolve(command string, args Args) (Action, error) {
 		if action.Device, err = offer.choose(checked); err != nil {
 			return Action{}, err
 		}
-		checked["device"] = action.Device
+		device := m.Device(action.Device)
+		checked["device"], action.Via, action.Kind = action.Device, device.Via, device.Kind
 	}
 	if action.Raw, err = Encode(checked); err != nil || len(action.Raw) > MaxArgs {
 		return Action{}, Refuse(CodeTooLarge, "the arguments are over the limit of %d bytes", MaxArgs)

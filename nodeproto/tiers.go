@@ -53,6 +53,8 @@ type Rule struct {
 	// Command and Device are names, or patterns such as "camera.*".
 	Command string `json:"command,omitempty"`
 	Device  string `json:"device,omitempty"`
+	// Kind matches the kind of an adopted device, such as "light".
+	Kind string `json:"kind,omitempty"`
 	// Argv matches the whole command line of system.run, word for word. The
 	// word "*" stands for any one argument, and a final "..." for all the rest.
 	Argv []string `json:"argv,omitempty"`

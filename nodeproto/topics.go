@@ -8,6 +8,7 @@ type Kind string
 // Messages from a node to its hub.
 const (
 	KindHello    Kind = "hello"
+	KindManifest Kind = "manifest"
 	KindStatus   Kind = "status"
 	KindResult   Kind = "result"
 	KindEvents   Kind = "events"

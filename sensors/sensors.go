@@ -30,7 +30,7 @@ type Config struct {
 }
 
 // Device is an opened device. It also implements at least one of [Sensor],
-// [Watcher], [Output] and [Commander]. Its methods may be called concurrently.
+// [Watcher], [Output], [Commander] and [Adopter]. Its methods may be called concurrently.
 type Device interface {
 	// Fields lists the values that Read or Watch reports. It never changes.
 	Fields() []nodeproto.Field

@@ -3,7 +3,6 @@ package devices
 import (
 	"context"
 	"slices"
-	"time"
 
 	"tendril/edge/fence"
 	"tendril/edge/outputs"
@@ -41,7 +40,16 @@ func (s *Set) Describe(manifest *nodeproto.Manifest) {
 func (s *Set) Run(ctx context.Context, action nodeproto.Action, req sensors.Request) (reply sensors.Reply, err error) {
 	req.Args = action.Raw
 	err = fence.Catch(s.log, func() (err error) {
-		reply, err = s.handlers[target{action.Name, action.Device}].Run(ctx, req)
+		switch d := s.adoptee(action.Device); {
+		case action.Name == nodeproto.OutputSet.Name:
+			reply.Data, err = action.Args, s.Outputs.Set(ctx, action.Device, outputs.SettingOf(action))
+		case d != nil:
+			reply, err = d.answerRead(ctx, nodeproto.DeviceArgs{}, req)
+		case action.Via != "":
+			err = nodeproto.Refuse(nodeproto.CodeUnknownDevice, "the device %s is gone", action.Device)
+		default:
+			reply, err = s.handlers[target{action.Name, action.Device}].Run(ctx, req)
+		}
 		return err
 	})
 	return reply, err
@@ -54,7 +62,7 @@ func (s *Set) offerBuiltIns() {
 			s.offer(d.ID, sensors.Handle(nodeproto.SensorRead, d.answerRead))
 		}
 		if d.Writable {
-			s.offer(d.ID, sensors.Handle(nodeproto.OutputSet, s.answerSet))
+			s.offer(d.ID, sensors.Command{Spec: nodeproto.OutputSet}) // Run takes it to the bank
 		}
 		if commander, ok := d.Hardware.(sensors.Commander); ok {
 			for _, command := range commander.Commands() {
@@ -70,11 +78,6 @@ func (s *Set) offerBuiltIns() {
 			return sensors.Reply{Data: map[string]any{"devices": cameras}}, nil
 		}})
 	}
-}
-
-func (s *Set) answerSet(ctx context.Context, args nodeproto.OutputSetArgs, _ sensors.Request) (sensors.Reply, error) {
-	err := s.Outputs.Set(ctx, args.Device, outputs.Setting{Level: args.Value, Pulse: time.Duration(args.For)})
-	return sensors.Reply{Data: args}, err
 }
 
 // answerRead is flat for the usual device, which has one value.

@@ -35,6 +35,8 @@ type settings struct {
 	// StaleAfter is how long a reading counts once no newer one comes.
 	StaleAfter time.Duration `json:"staleAfter"`
 	Writable   bool          `json:"writable"`
+	// Entities adjust the devices that an adopter finds.
+	Entities []override `json:"entities"`
 }
 
 // Device is one opened device.
@@ -46,6 +48,10 @@ type Device struct {
 	limits outputs.Limits
 	reads  *fence.Gate
 	latest atomic.Pointer[report] // from a watcher
+
+	overrides []override // of an adopter, as is the next
+	adoptees  map[string]*Device
+	relay     *relay // of an adoptee
 }
 
 type report struct {
@@ -55,9 +61,10 @@ type report struct {
 
 // Set is a node's devices.
 type Set struct {
-	// All is in the order of the file.
+	// All is in the order of the file. It lacks the adopted devices.
 	All     []*Device
 	Outputs *outputs.Bank
+	adoptions
 
 	log      *slog.Logger
 	offers   []nodeproto.Offer
@@ -82,6 +89,11 @@ func Open(entries []config.Section, drivers map[string]sensors.Opener, notify ou
 		return nil, errors.Join(err, s.Close())
 	}
 	s.offerBuiltIns()
+	for _, d := range s.All {
+		if adopter, ok := d.Hardware.(sensors.Adopter); ok {
+			family{set: s, adopter: d}.Replace(adopter.Remembered())
+		}
+	}
 	return s, nil
 }
 
@@ -116,13 +128,16 @@ func (s *Set) open(entry config.Section, drivers map[string]sensors.Opener) erro
 		ID: own.ID, Driver: own.Driver, About: own.About, Fields: hardware.Fields(), Writable: own.Writable,
 		StaleAfter: nodeproto.Duration(own.StaleAfter),
 	}}
-	s.All = append(s.All, d)
+	s.All, d.overrides = append(s.All, d), own.Entities
+	_, adopts := hardware.(sensors.Adopter)
 	_, polled := hardware.(sensors.Sensor)
 	if polled && own.StaleAfter == 0 {
 		d.StaleAfter = nodeproto.Duration(max(3*own.Every, 5*time.Second))
 	}
 	output, settable := hardware.(sensors.Output)
 	switch {
+	case !adopts && len(own.Entities) > 0:
+		return entry.Key("entities").Errorf("the %s driver adopts nothing", own.Driver)
 	case own.Every < fastestPoll:
 		return entry.Key("every").Errorf("the shortest interval is %v", fastestPoll)
 	case polled && own.StaleAfter != 0 && own.StaleAfter <= own.Every:
@@ -145,13 +160,34 @@ func (s *Set) checkPartners(entries []config.Section) error {
 		}
 	}
 	for i, d := range s.All {
+		if adopter := s.Adopter(d.ID); adopter != nil {
+			return entries[i].Key("id").Errorf("ids that start with %q are kept for what %s adopts", adopter.ID+".", adopter.ID)
+		}
+		for j, o := range d.overrides {
+			entry := entries[i].Key("entities").Index(j)
+			if err := o.check(d.ID); err != nil {
+				return entry.Wrap(err)
+			}
+			if k := slices.IndexFunc(o.NeverWith, func(id string) bool { return !s.hasSafe(id) }); k >= 0 {
+				return entry.Key("neverWith").Errorf("%q is not an output with a safe level", o.NeverWith[k])
+			}
+		}
 		for _, partner := range d.limits.NeverWith {
-			if partner == d.ID || !slices.Contains(writable, partner) {
+			if partner == d.ID || !s.hasSafe(partner) {
 				return entries[i].Key("neverWith").Errorf("%q is not another writable device%s", partner, suggest.Hint(partner, writable))
 			}
 		}
 	}
 	return nil
+}
+
+// hasSafe reports whether the file gives the output id a safe level.
+func (s *Set) hasSafe(id string) bool {
+	if adopter := s.Adopter(id); adopter != nil {
+		return adopter.overrideOf(id).Safe != nil
+	}
+	d := s.Find(id)
+	return d != nil && d.Writable
 }
 
 // Find returns the device with this id, or nil.

@@ -46,6 +46,14 @@ func (s *Set) Sample(ctx context.Context, listener Listener) {
 		if _, polled := d.Hardware.(sensors.Sensor); polled {
 			wg.Go(func() { (&feed{set: s, device: d, listener: listener}).poll(ctx) })
 		}
+		if adopter, ok := d.Hardware.(sensors.Adopter); ok {
+			wg.Go(func() {
+				_ = fence.Catch(s.log, func() error { // it logs a panic
+					adopter.Adopt(ctx, family{set: s, adopter: d, listener: listener})
+					return nil
+				})
+			})
+		}
 		if watcher, ok := d.Hardware.(sensors.Watcher); ok {
 			wg.Go(func() { (&feed{set: s, device: d, listener: listener}).watch(ctx, watcher) })
 		}

@@ -116,7 +116,7 @@ func (d *Dispatcher) count(counter *int, by, most int) bool {
 // admit makes every check, in the order in which the calls came, and returns
 // the function that does the work.
 func (s *Session) admit(call *nodeproto.Call) (run func() (nodeproto.Result, error), err error) {
-	action, rule, err := s.gate.Clear(s.Manifest, call, bootclock.Now())
+	action, rule, err := s.gate.Clear(s.Devices.Extend(s.Manifest), call, bootclock.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,11 @@ type Limits struct {
 	MinOff time.Duration `json:"minOff"`
 	// NeverWith lists outputs that may not be on at the same time. It holds both ways.
 	NeverWith []string `json:"neverWith"`
+
+	// NoSafe marks somebody else's light or lock, which is written only on request.
+	NoSafe bool `json:"-"`
+	// Choices name the levels from zero up.
+	Choices []string `json:"-"`
 }
 
 // Check reports limits that contradict each other.
@@ -34,7 +39,9 @@ func (l Limits) Check() error {
 // long. The safe level is always allowed.
 func (l Limits) Allow(id string, level nodeproto.Level, pulse time.Duration) error {
 	switch {
-	case level == l.Safe:
+	case l.NoSafe && pulse > 0:
+		return interlock(id, `"for" needs a safe level to return to, and the config gives it none`)
+	case level == l.Safe && !l.NoSafe:
 		return nil
 	case l.Min != nil && level < *l.Min:
 		return interlock(id, "%v is below its min of %v", level, *l.Min)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +32,7 @@ const (
 // could not be made safe ("unsafe").
 type Notify func(device, event string, data map[string]any)
 
-// Bank is a node's outputs. After the last Add it is safe for concurrent use.
+// Bank is a node's outputs. It is safe for concurrent use.
 type Bank struct {
 	notify  Notify
 	log     *slog.Logger
@@ -64,24 +65,54 @@ func NewBank(notify Notify, log *slog.Logger) *Bank {
 
 // Add puts an output in the bank. Until it has been made safe it counts as on.
 func (b *Bank) Add(id string, driver sensors.Output, limits Limits) {
-	b.outputs[id] = &output{Limits: limits, id: id, driver: driver, gate: fence.NewGate(writeWithin, b.log), turn: make(chan struct{}, 1), on: true}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.outputs[id] = &output{Limits: limits, id: id, driver: driver, gate: fence.NewGate(writeWithin, b.log), turn: make(chan struct{}, 1), on: !limits.NoSafe}
 }
 
 // Limits returns the limits of the output id.
-func (b *Bank) Limits(id string) Limits { return b.outputs[id].Limits }
+func (b *Bank) Limits(id string) Limits {
+	if o, err := b.find(id); err == nil {
+		return o.Limits
+	}
+	return Limits{}
+}
 
 // Setting is one request to set an output.
 type Setting struct {
 	Level nodeproto.Level
+	// Choice stands for Level if the output has choices.
+	Choice string
 	// Pulse, if not zero, returns the output to its safe level after that long.
 	Pulse time.Duration
 	// Reflex is the reflex that asks, if that is one which will clear.
 	Reflex string
 }
 
+// SettingOf is what a resolved output.set asks for.
+func SettingOf(action nodeproto.Action) (setting Setting) {
+	level, _ := action.Args["value"].(float64)
+	setting.Level = nodeproto.Level(level)
+	setting.Choice, _ = action.Args["value"].(string)
+	if pulse, ok := action.Args["for"].(string); ok {
+		setting.Pulse, _ = nodeproto.ParseDuration(pulse) // it has been checked
+	}
+	return setting
+}
+
 // Set sets the output id, unless ctx has ended or an interlock forbids it.
 func (b *Bank) Set(ctx context.Context, id string, setting Setting) error {
-	o := b.outputs[id]
+	o, err := b.find(id)
+	if err != nil {
+		return err
+	}
+	if len(o.Choices) > 0 || setting.Choice != "" {
+		place, err := nodeproto.Choose(o.Choices, setting.Choice)
+		if err != nil {
+			return err
+		}
+		setting.Level = nodeproto.Level(place)
+	}
 	if err := o.Allow(id, setting.Level, setting.Pulse); err != nil {
 		return err
 	}
@@ -89,7 +120,9 @@ func (b *Bank) Set(ctx context.Context, id string, setting Setting) error {
 		return err
 	}
 	defer o.give()
-	if setting.Level == o.Safe {
+	if o.NoSafe {
+		return b.pass(ctx, o, setting.Level)
+	} else if setting.Level == o.Safe {
 		return b.rest(o)
 	}
 	if err := b.reserve(ctx, o, setting); err != nil {
@@ -218,7 +251,7 @@ func (b *Bank) rest(o *output) error {
 	news := err != nil && !o.unsafe
 	o.unsafe = err != nil
 	o.disarm()
-	if o.unsafe && !b.closed {
+	if o.unsafe && !b.closed && b.outputs[o.id] == o {
 		b.arm(o, retryEvery, b.rest)
 	} else if !o.unsafe && o.on {
 		o.on, o.since, o.holder = false, time.Now(), ""
@@ -233,19 +266,18 @@ func (b *Bank) rest(o *output) error {
 	return nil
 }
 
-// Rest puts every output at its safe level, all at once, and reports those that
+// Rest puts every output that has a safe level at it, all at once, and reports those that
 // would not go. They are tried again every second.
 func (b *Bank) Rest() error {
-	results := make(chan error, len(b.outputs))
-	for _, o := range b.outputs {
-		go func() {
-			o.turn <- struct{}{}
-			defer o.give()
-			results <- b.rest(o)
-		}()
+	b.mu.Lock()
+	all := slices.DeleteFunc(slices.Collect(maps.Values(b.outputs)), func(o *output) bool { return o.NoSafe })
+	b.mu.Unlock()
+	results := make(chan error, len(all))
+	for _, o := range all {
+		go func() { results <- b.restInTurn(o) }()
 	}
 	var failures []error
-	for range b.outputs {
+	for range all {
 		failures = append(failures, <-results)
 	}
 	return errors.Join(failures...)

@@ -21,6 +21,8 @@ type Reflex struct {
 	rule *rule.Rule
 	// acts has every step, checked in advance so that firing takes no time.
 	acts map[stepKey]act
+	// unbound is true if it names adopted devices, and needs [Runner.Bind].
+	unbound bool
 }
 
 // act is a step that is ready to run.
@@ -58,8 +60,19 @@ type stepError struct {
 func (e *stepError) Error() string { return fmt.Sprintf("%s[%d]: %v", e.list, e.index, e.err) }
 func (e *stepError) Unwrap() error { return e.err }
 
+// compile returns an unbound reflex beside a [notAdopted] error.
 func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devices.Set) (*Reflex, error) {
-	compiled, err := rule.Compile(spec, rule.CatalogOf(manifest))
+	var missing notAdopted
+	awaits := func(name string) bool {
+		if set.Adopter(name) == nil {
+			return false
+		}
+		missing = append(missing, name)
+		return true
+	}
+	catalog := rule.CatalogOf(manifest)
+	catalog.Pending = awaits
+	compiled, err := rule.Compile(spec, catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -69,10 +82,16 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 		steps []nodeproto.Step
 	}{{"do", spec.Do}, {"undo", spec.Undo}} {
 		for i, step := range list.steps {
+			if device, _ := step.Args["device"].(string); manifest.Device(device).ID == "" && awaits(device) {
+				continue
+			}
 			if x.acts[key(step)], err = x.prepare(step, manifest, set); err != nil {
 				return nil, &stepError{list.name, i, err}
 			}
 		}
+	}
+	if x.unbound = len(missing) > 0; x.unbound {
+		return x, missing
 	}
 	return x, nil
 }
@@ -85,12 +104,9 @@ func (x *Reflex) prepare(step nodeproto.Step, manifest *nodeproto.Manifest, set 
 	if err != nil || action.Name != nodeproto.OutputSet.Name {
 		return act{Action: action, unconfined: matched.Unconfined}, err
 	}
-	setting := outputs.Setting{Level: nodeproto.Level(action.Args["value"].(float64))}
+	setting := outputs.SettingOf(action)
 	if x.follows() { // any other never clears, so it would latch an output for ever
 		setting.Reflex = x.ID()
-	}
-	if pulse, ok := action.Args["for"].(string); ok {
-		setting.Pulse, _ = nodeproto.ParseDuration(pulse) // it has been checked
 	}
 	return act{Action: action, setting: &setting}, set.Outputs.Limits(action.Device).Allow(action.Device, setting.Level, setting.Pulse)
 }
@@ -110,6 +126,9 @@ func Parse(entries []config.Section, manifest *nodeproto.Manifest, set *devices.
 			continue
 		}
 		x, err := compile(spec, manifest, set)
+		if x != nil && x.unbound {
+			err = nil
+		}
 		if mistake, ok := errors.AsType[*rule.Error](err); ok {
 			err = entry.Key(mistake.Key).Errorf("%s", mistake.Detail())
 		} else if mistake, ok := errors.AsType[*stepError](err); ok {

@@ -46,15 +46,25 @@ func (r *Runner) Reload(own []*Reflex) {
 
 // load needs r.editing.
 func (r *Runner) load() {
-	reflexes := slices.Clone(r.own)
-	for _, spec := range r.pushed {
-		// The file or the guard may have changed since it was accepted.
-		if x, err := r.accept(spec); err != nil {
-			r.Log.Warn("a pushed reflex is not running", "reflex", spec.ID, "error", err)
-		} else {
+	var reflexes []*Reflex
+	problems := map[string]string{}
+	take := func(what, id string, x *Reflex, err error) {
+		if err == nil {
 			reflexes = append(reflexes, x)
+		} else if problems[id] = err.Error(); problems[id] != r.problems[id] {
+			r.Log.Warn(what+" is not running", "reflex", id, "error", err)
 		}
 	}
+	for _, own := range r.own {
+		x, err := r.Bind(own)
+		take("a reflex", own.ID(), x, err)
+	}
+	for _, spec := range r.pushed {
+		// The file or the guard may have changed since it was accepted.
+		x, err := r.accept(spec)
+		take("a pushed reflex", spec.ID, x, err)
+	}
+	r.problems = problems
 	r.step(func(now rule.Moment) []rule.Effect { return r.swap(now, reflexes) })
 }
 
@@ -90,8 +100,8 @@ func (r *Runner) accept(spec nodeproto.ReflexSpec) (*Reflex, error) {
 	if err := r.checkNotOwn(spec.ID); err != nil {
 		return nil, err
 	}
-	x, err := compile(spec, r.Manifest, r.Devices)
-	if _, mistake := errors.AsType[*rule.Error](err); mistake {
+	x, err := compile(spec, r.Devices.Extend(r.Manifest), r.Devices)
+	if _, mistake := errors.AsType[*rule.Error](err); mistake || x != nil && x.unbound {
 		err = nodeproto.Refuse(nodeproto.CodeBadArgs, "%v", err)
 	}
 	return x, err
@@ -166,7 +176,13 @@ func (r *Runner) list(context.Context, nodeproto.NoArgs, sensors.Request) (senso
 	defer r.editing.Unlock()
 	all := []nodeproto.ReflexStatus{}
 	for _, x := range r.own {
-		all = append(all, nodeproto.ReflexStatus{ReflexSpec: x.rule.Spec()})
+		status := nodeproto.ReflexStatus{ReflexSpec: x.rule.Spec()}
+		if bound, err := r.Bind(x); err != nil && bound != nil {
+			status.Status, status.Problem = "pending", err.Error()
+		} else if err != nil {
+			status.Status, status.Problem = "invalid", err.Error()
+		}
+		all = append(all, status)
 	}
 	for _, spec := range r.pushed {
 		status := nodeproto.ReflexStatus{ReflexSpec: spec, Pushed: true}

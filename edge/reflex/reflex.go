@@ -51,7 +51,8 @@ type Runner struct {
 	editing    sync.Mutex // serialises changes to the set of reflexes
 	own        []*Reflex
 	pushed     []nodeproto.ReflexSpec
-	unreadable error // why pushed could not be read
+	unreadable error             // why pushed could not be read
+	problems   map[string]string // why each reflex that is not running is not, as last logged
 
 	mu       sync.Mutex
 	engine   *rule.Engine

@@ -63,6 +63,7 @@ type task struct {
 	// untilHalt dates from the firing, so a resume revives nothing. It is nil if
 	// the node was halted then.
 	untilHalt context.Context
+	output    *output
 	ticket    uint64
 }
 
@@ -120,8 +121,12 @@ func (r *Runner) plan(effect rule.Effect, l *lane) job {
 		t.untilHalt, _ = r.Halt.Begin(t.Spec)
 		if t.setting != nil {
 			o := r.outputs[t.Device]
+			if o == nil { // it is adopted
+				o = &output{}
+				r.outputs[t.Device] = o
+			}
 			o.issued++
-			t.ticket, o.cause, o.level, o.wrote = o.issued, effect.Cause, float64(t.setting.Level), bootclock.Since()
+			t.output, t.ticket, o.cause, o.level, o.wrote = o, o.issued, effect.Cause, t.Args["value"], bootclock.Since()
 		}
 		j.tasks = append(j.tasks, t)
 	}
@@ -161,7 +166,7 @@ func (r *Runner) run(j job, headSet func()) {
 }
 
 func (r *Runner) set(ctx context.Context, t task) error {
-	o := r.outputs[t.Device]
+	o := t.output
 	for newest := o.newest.Load(); newest < t.ticket && !o.newest.CompareAndSwap(newest, t.ticket); {
 		newest = o.newest.Load()
 	}

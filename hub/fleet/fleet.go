@@ -97,7 +97,7 @@ func Open(opts Options) (*Fleet, error) {
 		return nil, err
 	}
 	err := f.manifests.Each("", func(name string, manifest *nodeproto.Manifest) {
-		if n := f.nodes[name]; n != nil {
+		if n := f.nodes[name]; n != nil && manifest.Unpack() == nil {
 			n.manifest = manifest
 		}
 	})

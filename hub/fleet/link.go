@@ -94,6 +94,13 @@ func (l *Link) Receive(kind nodeproto.Kind, payload []byte) error {
 	switch kind {
 	case nodeproto.KindHello:
 		return nodeproto.Handle(kind, payload, l.hello)
+	case nodeproto.KindManifest:
+		return nodeproto.Handle(kind, payload, func(manifest nodeproto.Manifest) error {
+			if err := manifest.Unpack(); err != nil {
+				return err
+			}
+			return l.Offer(&manifest)
+		})
 	case nodeproto.KindStatus:
 		return nodeproto.Handle(kind, payload, l.report)
 	case nodeproto.KindResult:
@@ -110,7 +117,7 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 	if hello.Version != nodeproto.Version {
 		return wrongVersion(hello.Version)
 	}
-	if err := errors.Join(nodeproto.CheckName("the nonce", hello.Nonce), hello.Manifest.Validate()); err != nil {
+	if err := errors.Join(nodeproto.CheckName("the nonce", hello.Nonce), hello.Manifest.Unpack(), hello.Manifest.Validate()); err != nil {
 		return err
 	}
 	l.timer.Reset(restateEvery)
@@ -167,7 +174,11 @@ func (l *Link) remember(known, manifest *nodeproto.Manifest) {
 	if bytes.Equal(before, after) {
 		return
 	}
-	if err := l.fleet.manifests.Put(l.name, manifest); err != nil {
+	packed, err := manifest.Pack()
+	if err == nil {
+		err = l.fleet.manifests.Put(l.name, &packed)
+	}
+	if err != nil {
 		l.fleet.Log.Warn("cannot store the node's manifest", "node", l.name, "error", err)
 	}
 }

@@ -12,10 +12,17 @@ import (
 
 // Match returns the first rule that covers action, or one with the command's own
 // tier. An earlier rule for the command that it is like can only make it stricter.
+//
+// Nobody chose to offer an adopted device, so a change to one is high, and only a
+// rule with a device or a kind can lower that.
 func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
+	adopted := action.Via != "" && action.Changes
 	first := func(command string) int {
 		return slices.IndexFunc(rules, func(rule nodeproto.Rule) bool {
-			return Names(rule.Command, command) && Names(rule.Device, action.Device) && matchesArgv(rule, action.Args)
+			if adopted && rule.Device == "" && rule.Kind == "" && !rule.Tier.Covers(nodeproto.High) {
+				return false
+			}
+			return Names(rule.Command, command) && Names(rule.Device, action.Device) && Names(rule.Kind, action.Kind) && matchesArgv(rule, action.Args)
 		})
 	}
 	own, like := first(action.Name), -1
@@ -25,6 +32,8 @@ func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
 	rule := nodeproto.Rule{Tier: action.Tier}
 	if own >= 0 {
 		rule = rules[own]
+	} else if adopted {
+		rule.Tier = nodeproto.High
 	}
 	if like >= 0 && (own < 0 || like < own) && rules[like].Tier.Covers(rule.Tier) {
 		rule.Tier = rules[like].Tier
@@ -91,7 +100,7 @@ func CheckPatterns(patterns ...string) error {
 
 // CheckRule reports a rule that cannot mean what its author meant.
 func CheckRule(rule nodeproto.Rule) error {
-	if err := CheckPatterns(rule.Command, rule.Device); err != nil {
+	if err := CheckPatterns(rule.Command, rule.Device, rule.Kind); err != nil {
 		return err
 	}
 	switch rest := slices.Index(rule.Argv, "..."); {
