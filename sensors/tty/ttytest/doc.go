@@ -1,0 +1,2 @@
+// Package ttytest makes serial ports for tests, out of pseudo-terminals.
+package ttytest
