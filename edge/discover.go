@@ -2,49 +2,86 @@ package edge
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"slices"
+
+	"tendril/internal/config"
+	"tendril/sensors/board"
+	"tendril/sensors/chips"
+	"tendril/sensors/gpio"
+	"tendril/sensors/hwmon"
+	"tendril/sensors/iio"
+	"tendril/sensors/onewire"
+	"tendril/sensors/pwm"
 )
 
 // Hardware is something attached to this machine.
-type Hardware struct {
-	Path string
-	// Entry is a line for the list of devices in a config.
-	Entry string
-	// Passive is true if using it neither watches anyone nor changes anything.
-	Passive bool
+type Hardware = board.Hardware
+
+// placeKeys are the keys by which an entry says which hardware it means.
+var placeKeys = []string{"path", "source", "port", "name", "parent", "serial", "bus", "address", "spi", "chip", "channel", "line"}
+
+// Discover lists the hardware that the drivers can use as it is. It changes nothing.
+func Discover() []Hardware { return slices.Concat(discoverIn(board.Root), gpio.Discover()) }
+
+func discoverIn(root board.Dir) []Hardware {
+	return slices.Concat(
+		cameras(root), thermalZones(root), leds(root), serialPorts(root),
+		hwmon.Class.Discover(root), iio.Class.Discover(root), onewire.Discover(root), pwm.Discover(root), chips.Discover(root),
+	)
 }
 
-// Discover lists the hardware that the drivers can use as it is.
-func Discover() (found []Hardware) {
-	each := func(pattern string, entry func(i int, path string) Hardware) {
-		paths, _ := filepath.Glob(pattern)
-		for i, path := range paths {
-			if hardware := entry(i, path); hardware.Entry != "" {
-				found = append(found, hardware)
-			}
+// Unlisted returns the entries for what was found and is not among devices.
+func Unlisted(found []Hardware, devices []config.Section) []string {
+	var listed []string
+	for _, entry := range devices {
+		listed = append(listed, placeOf(entry))
+	}
+	entries := []string{}
+	for _, hardware := range found {
+		if entry, err := config.Parse(ConfigFile, []byte(hardware.Entry), config.Env{}); err == nil && !slices.Contains(listed, placeOf(entry)) {
+			entries = append(entries, hardware.Entry)
 		}
 	}
-	each("/dev/video*", func(i int, path string) Hardware {
+	return entries
+}
+
+func placeOf(entry config.Section) string {
+	values := make([]string, len(placeKeys))
+	for i, key := range placeKeys {
+		_ = entry.Key(key).Decode(&values[i]) // most drivers lack most keys
+	}
+	return fmt.Sprintf("%q", values)
+}
+
+func cameras(root board.Dir) (found []Hardware) {
+	for i, node := range root.Glob("dev/video*") {
 		// A camera has further nodes, for metadata, whose index is not zero.
-		sys := filepath.Join("/sys/class/video4linux", filepath.Base(path))
-		if attribute(sys, "index") != "0" {
-			return Hardware{}
+		if sys := root.In("sys/class/video4linux").In(node.Name()); sys.Text("index") == "0" {
+			found = append(found, Hardware{Path: string(node), Entry: fmt.Sprintf("{id: cam%d, driver: camera, source: %s, about: %q}", i, node, sys.Text("name"))})
 		}
-		return Hardware{Path: path, Entry: fmt.Sprintf("{id: cam%d, driver: camera, source: %s, about: %q}", i, path, attribute(sys, "name"))}
-	})
-	each("/sys/class/thermal/thermal_zone*/temp", func(i int, path string) Hardware {
-		about := attribute(filepath.Dir(path), "type")
-		return Hardware{Path: path, Passive: true, Entry: fmt.Sprintf(`{id: temp%d, driver: file, path: %s, scale: 0.001, unit: "°C", about: %q}`, i, path, about)}
-	})
-	each("/sys/class/leds/*/brightness", func(i int, path string) Hardware {
-		return Hardware{Path: path, Entry: fmt.Sprintf("{id: led%d, driver: file, path: %q, writable: true, safe: 0}", i, path)}
-	})
+	}
 	return found
 }
 
-func attribute(dir, name string) string {
-	text, _ := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimSpace(string(text))
+func thermalZones(root board.Dir) (found []Hardware) {
+	for i, file := range root.Glob("sys/class/thermal/thermal_zone*/temp") {
+		entry := fmt.Sprintf(`{id: temp%d, driver: file, path: %s, scale: 0.001, unit: "°C", about: %q}`, i, file, file.Text("../type"))
+		found = append(found, Hardware{Path: string(file), Entry: entry, Passive: true})
+	}
+	return found
+}
+
+func leds(root board.Dir) (found []Hardware) {
+	for i, file := range root.Glob("sys/class/leds/*/brightness") {
+		found = append(found, Hardware{Path: string(file), Entry: fmt.Sprintf("{id: led%d, driver: file, path: %q, writable: true, safe: 0}", i, file)})
+	}
+	return found
+}
+
+// serialPorts opens none of them, since that resets many boards.
+func serialPorts(root board.Dir) (found []Hardware) {
+	for i, port := range root.Glob("dev/serial/by-id/*") {
+		found = append(found, Hardware{Path: string(port), Entry: fmt.Sprintf("{id: serial%d, driver: serial, port: %q, baud: 9600}", i, port)})
+	}
+	return found
 }

@@ -2,9 +2,16 @@ package edge
 
 import (
 	"tendril/sensors"
+	"tendril/sensors/board"
 	"tendril/sensors/camera"
+	"tendril/sensors/chips"
 	"tendril/sensors/file"
+	"tendril/sensors/gpio"
+	"tendril/sensors/hwmon"
+	"tendril/sensors/iio"
 	"tendril/sensors/modbus"
+	"tendril/sensors/onewire"
+	"tendril/sensors/pwm"
 	"tendril/sensors/screen"
 	"tendril/sensors/script"
 	"tendril/sensors/serial"
@@ -15,13 +22,23 @@ import (
 // Drivers returns the drivers of this build, by the name that a config uses.
 func Drivers() map[string]sensors.Opener {
 	return map[string]sensors.Opener{
-		"camera": camera.Open,
-		"file":   file.Open,
-		"modbus": modbus.Open,
-		"screen": screen.Open,
-		"script": script.Open,
-		"serial": serial.Open,
-		"system": system.Open,
-		"watch":  watch.Open,
+		"ads1115": chips.ADS1115.Open,
+		"bh1750":  chips.BH1750.Open,
+		"bme280":  chips.BME280.Open,
+		"bmp280":  chips.BMP280.Open,
+		"camera":  camera.Open,
+		"file":    file.Open,
+		"gpio":    gpio.Open,
+		"hwmon":   hwmon.Class.Opener(board.Root),
+		"iio":     iio.Class.Opener(board.Root),
+		"ina219":  chips.INA219.Open,
+		"onewire": onewire.Opener(board.Root),
+		"pwm":     pwm.Opener(board.Root),
+		"modbus":  modbus.Open,
+		"screen":  screen.Open,
+		"script":  script.Open,
+		"serial":  serial.Open,
+		"system":  system.Open,
+		"watch":   watch.Open,
 	}
 }

@@ -19,8 +19,8 @@ devices:
 #    - {command: system.run, tier: deny}
 `
 
-// WriteStarter writes a first config, unless there is one. Cameras and outputs
-// that it finds are listed but commented out: offering them is the owner's choice.
+// WriteStarter writes a first config, unless there is one. Of what it finds only
+// thermometers are offered. The rest is commented out, for the owner to choose.
 func WriteStarter(home string) error {
 	var found strings.Builder
 	for _, hardware := range Discover() {

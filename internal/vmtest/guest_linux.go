@@ -38,6 +38,9 @@ func prepare() error {
 			return fmt.Errorf("mount %s: %w", dir, err)
 		}
 	}
+	if err := raiseLoopback(); err != nil {
+		return fmt.Errorf("raise the loopback interface: %w", err)
+	}
 	list, err := os.ReadFile("/" + moduleList)
 	if err != nil {
 		return err
@@ -63,4 +66,14 @@ func load(path, params string) error {
 		flags = unix.MODULE_INIT_COMPRESSED_FILE
 	}
 	return unix.FinitModule(int(module.Fd()), params, flags)
+}
+
+func raiseLoopback() error {
+	socket, socketErr := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	request, requestErr := unix.NewIfreq("lo")
+	if err := errors.Join(socketErr, requestErr); err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request), unix.Close(socket))
 }

@@ -26,8 +26,8 @@ const (
 // t if it fails there. A module may carry parameters, as in "vivid n_devs=1".
 //
 // The whole test function runs again in the guest, so Run should be all that a
-// top-level test does. The guest has /dev, /proc, /sys and /tmp, and no network,
-// shell or test data. Its binary is built with the tag "real".
+// top-level test does. The guest has /dev, /proc, /sys and /tmp and loopback, and
+// no shell or test data. Its binary is built with the tag "real".
 func Run(t *testing.T, modules []string, body func(*testing.T)) {
 	t.Helper()
 	switch {
