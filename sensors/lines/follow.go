@@ -32,7 +32,7 @@ func (g *Gauge) Follow(sink sensors.Sink, source func(each func(line string)) er
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		lapse.Stop()
-		lapse = nil
+		lapse, g.mismatch = nil, nil
 		clear(g.latest)
 	}()
 	return source(func(line string) {

@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,9 +24,10 @@ type Gauge struct {
 	fields []field
 	faults *fields.Faults
 
-	mu      sync.Mutex
-	latest  map[string]sample
-	problem error // the latest, to say why there is no value
+	mu       sync.Mutex
+	latest   map[string]sample
+	problem  error // the latest, to say why there is no value
+	mismatch error // between the latest header and the config
 }
 
 type sample struct {
@@ -96,8 +98,12 @@ func (g *Gauge) TakeAll(output string) error {
 }
 
 func (g *Gauge) take(line string) bool {
+	if is, mismatch := g.layout.header(line, g.fields); is {
+		g.mismatch = mismatch
+		return false
+	}
 	textOf, err := g.layout.split(line)
-	if err != nil {
+	if err = cmp.Or(g.mismatch, err); err != nil {
 		g.note("", line, err)
 		return false
 	}

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 )
@@ -70,15 +72,9 @@ func (l *Layout) split(line string) (record, error) {
 // splitCSV insists on the number of columns: two lines run together, or a
 // decimal comma, would otherwise shift values into the wrong fields.
 func (l *Layout) splitCSV(line string) (record, error) {
-	cells := strings.Fields(line)
-	if l.Separator != " " {
-		reader := csv.NewReader(strings.NewReader(line))
-		reader.Comma, _ = utf8.DecodeRuneInString(l.Separator)
-		reader.TrimLeadingSpace = l.Separator != "\t"
-		var err error
-		if cells, err = reader.Read(); err != nil {
-			return nil, err
-		}
+	cells, err := l.cells(line)
+	if err != nil {
+		return nil, err
 	}
 	if len(cells) < l.Columns || len(cells) > l.Columns && strings.Join(cells[l.Columns:], "") != "" {
 		return nil, fmt.Errorf("it has %d columns, not %d; see the options separator and columns", len(cells), l.Columns)
@@ -86,8 +82,44 @@ func (l *Layout) splitCSV(line string) (record, error) {
 	return func(f field) string { return cells[f.Column-1] }, nil
 }
 
+func (l *Layout) cells(line string) ([]string, error) {
+	if l.Separator == " " {
+		return strings.Fields(line), nil
+	}
+	reader := csv.NewReader(strings.NewReader(line))
+	reader.Comma, _ = utf8.DecodeRuneInString(l.Separator)
+	reader.TrimLeadingSpace = l.Separator != "\t"
+	return reader.Read()
+}
+
+// header reports whether line names every field, and if so whether any is not in
+// its column. A header only ever checks the config: a port opened later misses it.
+func (l *Layout) header(line string, fields []field) (is bool, mismatch error) {
+	if l.Format != "csv" {
+		return false, nil
+	}
+	cells, _ := l.cells(line) // a line that has none is no header
+	for _, f := range fields {
+		column := 1 + slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), f.Name) })
+		if column == 0 {
+			return false, nil
+		} else if column != f.Column {
+			mismatch = fmt.Errorf("the header has %s in column %d, not %d; set its column", f.Name, column, f.Column)
+		}
+	}
+	return true, mismatch
+}
+
+// notFinite matches what Python, and many a board, prints although it is not JSON.
+var notFinite = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)([:,\[]\s*)(-?(?:nan|infinity|inf))\b`)
+})
+
 func (l *Layout) splitJSON(line string) (record, error) {
 	var document any
+	if !json.Valid([]byte(line)) {
+		line = notFinite().ReplaceAllString(line, `$1"$2"`)
+	}
 	if err := json.Unmarshal([]byte(line), &document); err != nil {
 		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}

@@ -54,6 +54,8 @@ func TestReadings(t *testing.T) {
 		{csv, "a,b\n1.5, \"2\",\n", both},
 		{csv, "1.5,2\n3,4,5\n6\nv,7\n", both},
 		{csv, "1.5,1\n,2", both},
+		{csv, "B,A\n2,1.5", nil},
+		{json, `{"a": 1}` + "\n" + `{"a": NaN, "probes.1.T": 2}`, sensors.Values{"b": 2.0}},
 		{csv, "1,1\nnan,2", sensors.Values{"b": 2.0}},
 		{csv + ", separator: ';', decimal: ','", "1,5;2", both},
 		{csv + ", separator: ' '", " 1.5 \t 2", both},

@@ -92,7 +92,7 @@ func (d *declaration) fill(argv []string, values map[string]string) (filled []st
 			return values[inner]
 		})
 		// Many programs take @FILE for more options.
-		option := word != "" && strings.Contains("-@", word[:1]) && word[0] != template[0]
+		option := word != "" && (word[0] == '-' || word[0] == '@') && word[0] != template[0]
 		switch {
 		case !complete:
 		case strings.Contains(word, "\x00"):

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -27,13 +28,13 @@ type Settings struct {
 // Resolve checks s and fills in its defaults. A relative path starts at dir.
 func (s Settings) Resolve(dir string) (Settings, error) {
 	s.Baud, s.Framing = cmp.Or(s.Baud, 9600), strings.ToUpper(cmp.Or(s.Framing, "8N1"))
-	switch f := s.Framing; {
+	switch {
 	case s.Port == "":
 		return s, errors.New("a port is needed, such as /dev/ttyUSB0")
 	case s.Baud < 50:
 		return s, fmt.Errorf("%d baud is too slow; the least is 50", s.Baud)
-	case len(f) != 3 || f[0] < '5' || f[0] > '8' || !strings.Contains("NEO", f[1:2]) || f[2] != '1' && f[2] != '2':
-		return s, fmt.Errorf("the framing %.20q is not 5 to 8 data bits, N, E or O, and 1 or 2 stop bits, as in 8N1", f)
+	case !regexp.MustCompile(`^[5-8][NEO][12]$`).MatchString(s.Framing):
+		return s, fmt.Errorf("the framing %.20q is not 5 to 8 data bits, N, E or O, and 1 or 2 stop bits, as in 8N1", s.Framing)
 	}
 	if runtime.GOOS != "windows" { // where COM3 is no path
 		s.Port = config.Path(dir, s.Port)

@@ -61,19 +61,20 @@ reflexes:
     do: [{command: output.set, args: {device: fan, value: 1}}]
     undo: [{command: output.set, args: {device: fan, value: 0}}]
 `)
-	ttytest.Plug(t, filepath.Join(node.World, "dumb"))
-	for _, step := range []struct{ reading, fan string }{{"31.5", "1"}, {"20.5", "0"}} {
+	dumb := ttytest.Plug(t, filepath.Join(node.World, "dumb"))
+	_, err := dumb.Read(make([]byte, 1)) // the node is now waiting for an answer that never comes
+	rig.Check(t, err)
+	for _, reading := range []string{"31.5", "32.5"} {
 		cable := ttytest.Plug(t, filepath.Join(node.World, "tty"))
-		rig.Await(t, "the fan to follow "+step.reading, func() bool {
-			fmt.Fprintf(cable, "booting\r\n%s C\r\n", step.reading)
-			return node.Get("fan") == step.fan
+		rig.Await(t, "the fan to follow "+reading, func() bool {
+			fmt.Fprintf(cable, "booting\r\n%s C\r\n", reading)
+			return node.Get("fan") == "1"
 		})
-		if step.fan == "1" {
-			node.CLI("check").Exits(0, "left alone")
-		}
-		hub.CLI("call", "lab", "sensor.read", "device=temp").Exits(0, step.reading)
+		node.CLI("check").Exits(0, "tty: in use")
+		hub.CLI("call", "lab", "sensor.read", "device=temp").Exits(0, reading)
 		cable.Unplug()
-		rig.Await(t, "the reading to be unavailable", func() bool { return hub.CLI("call", "lab", "sensor.read", "device=temp").Code == 1 })
+		node.AwaitValue("fan", "0") // a reflex whose reading is gone is undone
+		hub.CLI("call", "lab", "sensor.read", "device=temp").Exits(1, "unavailable")
 	}
 	if n := strings.Count(node.Log(), "booting"); n != 1 {
 		t.Errorf("the bad line was logged %d times", n)
