@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"tendril/sensors/tty/ttytest"
 	"tendril/simulations/rig"
@@ -62,6 +63,7 @@ reflexes:
     undo: [{command: output.set, args: {device: fan, value: 0}}]
 `)
 	dumb := ttytest.Plug(t, filepath.Join(node.World, "dumb"))
+	rig.Check(t, dumb.SetReadDeadline(time.Now().Add(rig.Patience)))
 	_, err := dumb.Read(make([]byte, 1)) // the node is now waiting for an answer that never comes
 	rig.Check(t, err)
 	for _, reading := range []string{"31.5", "32.5"} {
@@ -76,7 +78,7 @@ reflexes:
 		node.AwaitValue("fan", "0") // a reflex whose reading is gone is undone
 		hub.CLI("call", "lab", "sensor.read", "device=temp").Exits(1, "unavailable")
 	}
-	if n := strings.Count(node.Log(), "booting"); n != 1 {
+	if n := strings.Count(node.Log(), "is not a number"); n != 1 {
 		t.Errorf("the bad line was logged %d times", n)
 	}
 }
