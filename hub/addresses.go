@@ -17,6 +17,19 @@ func reachableAt(listener net.Addr) []string {
 	if !bound.IP.IsUnspecified() {
 		return []string{bound.String()}
 	}
+	hosts := ownAddresses()
+	hosts = append([]string{"127.0.0.1"}, hosts[:min(len(hosts), maxAddresses-2)]...)
+	if name, err := os.Hostname(); err == nil {
+		hosts = append(hosts, name)
+	}
+	for i, host := range hosts {
+		hosts[i] = net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	}
+	return hosts
+}
+
+// ownAddresses lists those by which other machines may reach this one, IPv4 first.
+func ownAddresses() []string {
 	var v4, v6 []string
 	interfaces, _ := net.InterfaceAddrs()
 	for _, address := range interfaces {
@@ -28,15 +41,7 @@ func reachableAt(listener net.Addr) []string {
 			v6 = append(v6, network.IP.String())
 		}
 	}
-	hosts := append(append([]string{"127.0.0.1"}, v4...), v6...)
-	hosts = hosts[:min(len(hosts), maxAddresses-1)]
-	if name, err := os.Hostname(); err == nil {
-		hosts = append(hosts, name)
-	}
-	for i, host := range hosts {
-		hosts[i] = net.JoinHostPort(host, strconv.Itoa(bound.Port))
-	}
-	return hosts
+	return append(v4, v6...)
 }
 
 // localURL is where a client on this machine finds an HTTP listener.

@@ -50,6 +50,8 @@ type hub struct {
 	tools     []tools.Tool
 	endpoints []func(*api.Server)
 	sweepers  []func() error
+	// listeners are served like the HTTP port.
+	listeners []net.Listener
 	// closers run last to first, so each part stops before what it stands on.
 	closers []func()
 }
@@ -63,7 +65,7 @@ func Run(ctx context.Context, home string, log *slog.Logger) error {
 		}
 	}()
 	for _, step := range []func() error{
-		h.openHome, h.buildHistory, h.buildFleet, h.buildReflexes, h.buildChat, h.buildRules,
+		h.openHome, h.buildHistory, h.buildFleet, h.sizeHistory, h.buildAnnouncer, h.buildReflexes, h.buildChat, h.buildRules,
 		h.buildWeb, h.buildLive, h.buildProxies, h.buildCompanion,
 	} {
 		if err := step(); err != nil {
@@ -148,18 +150,18 @@ func (h *hub) background(work func(context.Context)) {
 func (h *hub) listen(key, address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with listen.%s in %s", err, key, filepath.Join(h.home, ConfigFile))
+		return nil, fmt.Errorf("%w; choose another address with %s in %s", err, key, filepath.Join(h.home, ConfigFile))
 	}
 	h.onClose(func() { _ = listener.Close() })
 	return listener, nil
 }
 
 func (h *hub) serve(ctx context.Context) error {
-	devicePort, err := h.listen("nodes", h.settings.Listen.Nodes)
+	devicePort, err := h.listen("listen.nodes", h.settings.Listen.Nodes)
 	if err != nil {
 		return err
 	}
-	httpPort, err := h.listen("http", h.settings.Listen.HTTP)
+	httpPort, err := h.listen("listen.http", h.settings.Listen.HTTP)
 	if err != nil {
 		return err
 	}
@@ -197,8 +199,10 @@ func (h *hub) serve(ctx context.Context) error {
 	defer os.Remove(urlFile)
 
 	h.log.Info("hub ready", "url", url, "nodes", devicePort.Addr().String(), "home", h.home)
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(httpPort) }()
+	failed := make(chan error, len(h.listeners)+1)
+	for _, listener := range append(h.listeners, httpPort) {
+		go func() { failed <- server.Serve(listener) }()
+	}
 	select {
 	case err := <-failed:
 		return err

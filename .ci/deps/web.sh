@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Installs what checks the pages' scripts, and the proxy that the dashboard is tested behind.
+# Installs what checks the pages' scripts, the proxy that the dashboard is tested behind,
+# and the tool that has a browser trust a certificate.
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-debian nginx-light
+debian nginx-light libnss3-tools
 
 typescript=7.1.2
 biome=2.6.12

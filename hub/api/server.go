@@ -100,6 +100,7 @@ func New(opts Options) *Server {
 	s.serveCalls()
 	s.serveApprovals()
 	s.serveMessages()
+	s.serveTranscripts()
 	return s
 }
 

@@ -43,10 +43,11 @@ func (s *Server) serveSignIn() {
 		if err := httpx.Read(w, r, 1<<10, &link); err != nil {
 			return err
 		}
-		if err := s.Gate.SignIn(w, r, link.Secret); err != nil {
+		proof, err := s.Gate.SignIn(w, r, link.Secret)
+		if err != nil {
 			return err
 		}
-		return httpx.Write(w, http.StatusOK, None{})
+		return httpx.Write(w, http.StatusOK, map[string]string{"proof": proof})
 	})
 	s.guard("POST /api/v1/signout", func(w http.ResponseWriter, r *http.Request, _ access.Caller) error {
 		if err := s.Gate.SignOut(w, r); err != nil {

@@ -58,6 +58,7 @@ func (r Request) String() string {
 type Board struct {
 	audit    *audit.Log
 	standing store.Table[Standing]
+	watchers []func()
 
 	mu      sync.Mutex
 	waiting map[string]*waiter
@@ -76,6 +77,16 @@ type verdict struct {
 // New returns a board that keeps its standing approvals in db.
 func New(db *store.DB, log *audit.Log) *Board {
 	return &Board{audit: log, standing: store.NewTable[Standing](db, "standing"), waiting: map[string]*waiter{}}
+}
+
+// Watch has changed called whenever a request begins or ends its wait. It must not
+// block. Watch may be called only before the board is in use.
+func (b *Board) Watch(changed func()) { b.watchers = append(b.watchers, changed) }
+
+func (b *Board) changed() {
+	for _, watcher := range b.watchers {
+		watcher()
+	}
 }
 
 // NewID makes an id that is short enough to type on a phone. It starts with a
@@ -102,6 +113,8 @@ func (b *Board) Ask(ctx context.Context, request Request, announce func(Request)
 	if full {
 		return "", nodeproto.Refuse(nodeproto.CodeBusy, "%d requests are already waiting for approval", maxWaiting)
 	}
+	b.changed()
+	defer b.changed()
 	defer b.settle(func(other *waiter) bool { return other == w }, verdict{})
 	b.record("approval.ask", request.By, request)
 	announce(request)

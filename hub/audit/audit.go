@@ -40,6 +40,8 @@ type Log struct {
 	dir string
 	log *slog.Logger
 
+	watchers []func(Entry)
+
 	mu   sync.Mutex
 	day  string
 	file *jsonl.Writer
@@ -47,6 +49,10 @@ type Log struct {
 
 // New returns the audit log in dir.
 func New(dir string, log *slog.Logger) *Log { return &Log{dir: dir, log: log} }
+
+// Watch has see called with each entry once it is recorded. It must not block or
+// record. Watch may be called only before the log is in use.
+func (l *Log) Watch(see func(Entry)) { l.watchers = append(l.watchers, see) }
 
 // Record appends an entry without waiting for the disk. A full disk must not
 // keep anyone from closing a valve, so an entry that cannot be written goes to
@@ -58,6 +64,9 @@ func (l *Log) Record(entry Entry) {
 	if err := l.append(entry); err != nil {
 		line, _ := json.Marshal(entry)
 		l.log.Error("cannot write the audit log", "error", err, "entry", string(line))
+	}
+	for _, see := range l.watchers {
+		see(entry)
 	}
 }
 

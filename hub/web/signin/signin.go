@@ -1,4 +1,8 @@
-// Package signin lets a browser in: a one-time link is exchanged for a session cookie.
+// Package signin lets a browser in: a one-time link is exchanged for a session.
+//
+// A session has two secrets. The cookie is enough to read, as pictures and sockets
+// must. But browsers send it to every port of the hub's host, so changing anything
+// also takes the proof, which the page keeps where only its own origin can read.
 package signin
 
 import (
@@ -99,25 +103,30 @@ func (g *Gate) redeem(secret string) (access.Caller, error) {
 	return caller, nil
 }
 
-// SignIn spends a link's secret, and sets the cookie of a new session.
-func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, linkSecret string) error {
+// ProofHeader carries a session's proof.
+const ProofHeader = "Tendril-Proof"
+
+func (g *Gate) proof(cookie string) string { return g.key("proof " + cookie) }
+
+// SignIn spends a link's secret, sets the cookie of a new session, and returns its proof.
+func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, linkSecret string) (proof string, err error) {
 	if err := g.check(r); err != nil {
-		return err
+		return "", err
 	}
 	caller, err := g.redeem(linkSecret)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if err := g.prune(maxSessions - 1); err != nil {
-		return err
+		return "", err
 	}
 	secret := rand.Text()
 	if err := g.sessions.Put(g.key(secret), session{caller, time.Now().Add(SessionLife).UTC()}); err != nil {
-		return err
+		return "", err
 	}
 	g.Audit.Record(audit.Entry{Action: "signin", By: caller.Name, Detail: "from " + r.RemoteAddr})
 	g.setCookie(w, r, secret, int(SessionLife.Seconds()))
-	return nil
+	return g.proof(secret), nil
 }
 
 // hostOnly makes browsers refuse a cookie of that name from plain HTTP or a sibling domain.
@@ -137,6 +146,10 @@ var ErrNoSession = nodeproto.Refuse(nodeproto.CodeUnauthorized, "this browser is
 
 func (g *Gate) find(r *http.Request) (key string, s session, err error) {
 	for _, cookie := range append(r.CookiesNamed(hostOnly+g.cookie), r.CookiesNamed(g.cookie)...) {
+		// A wrong proof is refused on a read too, so a page learns of it before it must act.
+		if proof := r.Header.Get(ProofHeader); (proof != "" || !isRead(r)) && !hmac.Equal([]byte(proof), []byte(g.proof(cookie.Value))) {
+			continue
+		}
 		key = g.key(cookie.Value)
 		if s, _, err = g.sessions.Get(key); err != nil {
 			return "", s, err

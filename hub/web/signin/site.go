@@ -12,7 +12,7 @@ import (
 
 // Site says which addresses are the dashboard's own.
 type Site struct {
-	// Names are the hub's host names, in lower case, besides localhost.
+	// Names are the hub's host names besides localhost, in lower case. One may start with "*.".
 	Names []string
 	// PublicURL is the origin at which a reverse proxy serves the hub, or empty.
 	PublicURL string
@@ -46,7 +46,9 @@ func (s Site) isOwnHost(host string) bool {
 		return true
 	}
 	public, _ := url.Parse(s.PublicURL)
-	return name == "localhost" || slices.Contains(s.Names, name) || name != "" && public != nil && name == public.Hostname()
+	_, parent, _ := strings.Cut(name, ".")
+	return name == "localhost" || slices.Contains(s.Names, name) || slices.Contains(s.Names, "*."+parent) ||
+		name != "" && public != nil && name == public.Hostname()
 }
 
 func (s Site) isOwnOrigin(r *http.Request, origin string) bool {

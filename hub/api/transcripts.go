@@ -1,0 +1,93 @@
+package api
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"tendril/hub/access"
+	"tendril/hub/sessions"
+	"tendril/hub/turn"
+	"tendril/nodeproto"
+)
+
+// Endpoints about what has been said.
+var (
+	ListSessions  = Endpoint[None, []SessionInfo]{"GET /api/v1/sessions", "List the 200 latest sessions whose names are plain lower-case words"}
+	GetTranscript = Endpoint[TranscriptQuery, []sessions.Entry]{"GET /api/v1/agents/{agent}/sessions/{session}", "Give the end of a transcript, with long tool results cut short"}
+)
+
+const (
+	maxSessions   = 200
+	maxTurns      = 500
+	maxToolResult = 4 << 10
+)
+
+// SessionInfo is a session that has a transcript.
+type SessionInfo struct {
+	turn.Session
+	Updated time.Time `json:"updated"`
+}
+
+// TranscriptQuery picks the end of a transcript.
+type TranscriptQuery struct {
+	Agent   string `json:"agent"`
+	Session string `json:"session"`
+	Turns   int    `json:"turns" jsonschema:"how many, from 1 to 500"`
+}
+
+func (s *Server) serveTranscripts() {
+	serve(s, ListSessions, func(_ context.Context, by access.Caller, _ None) ([]SessionInfo, error) {
+		if err := by.MustBePerson("list sessions"); err != nil {
+			return nil, err
+		}
+		return s.listSessions(), nil
+	})
+	serve(s, GetTranscript, func(_ context.Context, by access.Caller, in TranscriptQuery) ([]sessions.Entry, error) {
+		if err := by.MustBePerson("read a transcript"); err != nil {
+			return nil, err
+		} else if in.Turns < 1 || in.Turns > maxTurns {
+			return nil, nodeproto.Refuse(nodeproto.CodeBadArgs, "turns must be from 1 to %d", maxTurns)
+		}
+		agent, err := s.Chat.Agents.Find(in.Agent)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := s.Chat.Sessions.Read(turn.Session{Agent: agent.ID, Name: in.Session})
+		return abridge(entries, in.Turns), err
+	})
+}
+
+func (s *Server) listSessions() []SessionInfo {
+	all := []SessionInfo{}
+	for _, agent := range s.Chat.Agents {
+		dir := filepath.Dir(s.Chat.Sessions.Path(turn.Session{Agent: agent.ID}))
+		files, _ := os.ReadDir(dir) // an agent that has not spoken has no folder
+		for _, file := range files {
+			session := turn.Session{Agent: agent.ID, Name: strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))}
+			// Only a plain name can be read back off its file's.
+			if info, err := file.Info(); err == nil && s.Chat.Sessions.Path(session) == filepath.Join(dir, file.Name()) {
+				all = append(all, SessionInfo{session, info.ModTime().UTC()})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b SessionInfo) int { return b.Updated.Compare(a.Updated) })
+	return all[:min(len(all), maxSessions)]
+}
+
+func abridge(entries []sessions.Entry, turns int) []sessions.Entry {
+	start := len(entries)
+	for ; start > 0 && turns > 0; start-- {
+		entry := &entries[start-1]
+		if entry.Type == sessions.Result && len(entry.Text) > maxToolResult {
+			entry.Text = strings.ToValidUTF8(entry.Text[:maxToolResult], "") + "…"
+		}
+		if start == 1 || entries[start-2].Turn != entry.Turn {
+			turns--
+		}
+	}
+	return append([]sessions.Entry{}, entries[start:]...)
+}

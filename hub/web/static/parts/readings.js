@@ -1,0 +1,82 @@
+/** @import { Cell } from "../lib/cell.js" */
+/** @import { Device, Point, Reading } from "../types.js" */
+import { list, url } from "../lib/api.js";
+import { scopes } from "../lib/cell.js";
+import { fill, h } from "../lib/dom.js";
+import { value } from "../lib/format.js";
+import { section, select, trouble } from "../lib/ui.js";
+import { follow } from "../lib/updates.js";
+import { chart } from "./chart.js";
+
+/** In minutes. */
+const RANGES = { "10 minutes": 10, "1 hour": 60, "24 hours": 1440, "7 days": 10_080, "30 days": 43_200, "1 year": 525_600 };
+const POINTS = 150;
+const PER_PAGE = 24;
+
+let chosenRange = String(RANGES["1 hour"]);
+
+/** @typedef {{name: string, title: string, about?: string, type: string, unit: string}} Field */
+
+/** @type {(field: Field) => {element: HTMLElement, now: (reading?: Reading) => void, past?: ReturnType<typeof chart>["show"]}} */
+function card({ name, title, about, type, unit }) {
+  const latest = h("p", type === "text" ? "value words" : "value");
+  const past = type === "text" ? undefined : chart(title, unit);
+  const head = h(
+    "div",
+    "row",
+    h("div", "grow", h("h3", "", title), h("p", { class: "muted small about", title: about }, about)),
+    latest,
+  );
+  return {
+    element: h("div", { class: "reading card", "data-reading": name }, head, past?.element),
+    past: past?.show,
+    now(reading) {
+      if (reading?.available) fill(latest, value(reading.value), h("span", "unit", unit));
+      else fill(latest, h("span", "unit", reading?.reason));
+    },
+  };
+}
+
+/**
+ * A card for each of a node's readings, with its value now and its chart.
+ * @type {(node: string, devices: Device[], latest: Cell<Map<string, Reading>>, signal: AbortSignal) => HTMLElement | false}
+ */
+export function readings(node, devices, latest, signal) {
+  const fields = devices.flatMap(({ id, about, fields: own = [] }) =>
+    own.map(({ name, type, unit = "" }) => {
+      const sole = name === "value";
+      return { name: `${id}.${name}`, title: sole ? id : `${id}.${name}`, about: sole ? about : undefined, type, unit };
+    }),
+  );
+  if (fields.length === 0) return false;
+  const ranges = Object.entries(RANGES).map(([text, minutes]) => /** @type {[string, string]} */ ([String(minutes), text]));
+  const range = select("Range of the charts", ranges, { change: draw });
+  const starts = fields.flatMap((field, i) =>
+    i % PER_PAGE ? [] : [/** @type {[string, string]} */ ([String(i), `From ${field.title}`])],
+  );
+  const start = select("Which readings", starts, { change: draw, hidden: starts.length < 2 });
+  const [grid, problem, nextScope] = [h("div", "readings"), trouble(), scopes(signal)];
+  range.value = chosenRange;
+
+  function draw() {
+    chosenRange = range.value;
+    const [scope, minutes, first] = [nextScope(), Number(range.value), Number(start.value)];
+    const cards = fields.slice(first, first + PER_PAGE).map((field) => ({ name: field.name, ...card(field) }));
+    fill(grid, ...cards.map(({ element }) => element));
+    latest.watch(scope, (all) => {
+      for (const { name, now } of cards) now(all.get(name));
+    });
+    const every = Math.min((minutes * 60_000) / POINTS, 60_000);
+    follow({ signal: scope, report: problem.report, every }, async () => {
+      const names = cards.map(({ name }) => name).join(",");
+      /** @type {Point[]} */
+      const points = await list(url`/nodes/${node}/history?readings=${names}&since=${minutes}m&points=${POINTS}`, scope);
+      for (const { name, past } of cards) {
+        const own = points.filter((point) => point.name === name);
+        past?.(own, Date.now() - minutes * 60_000, Date.now());
+      }
+    });
+  }
+  draw();
+  return section("Readings", h("div", "row", start, range), problem.element, grid);
+}
