@@ -35,6 +35,7 @@ type settings struct {
 		} `json:"sandbox"`
 	} `json:"guard"`
 	Reflexes []config.Section   `json:"reflexes"`
+	Announce config.Section     `json:"announce"`
 	Timezone string             `json:"timezone"`
 	Position *schedule.Position `json:"position"`
 	// TrustClock takes the system's date even when nothing keeps it right.

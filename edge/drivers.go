@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"tendril/internal/mqttlink"
 	"tendril/sensors"
 	"tendril/sensors/board"
 	"tendril/sensors/camera"
@@ -21,6 +22,7 @@ import (
 
 // Drivers returns the drivers of this build, by the name that a config uses.
 func Drivers() map[string]sensors.Opener {
+	brokers := new(mqttlink.Pool)
 	return map[string]sensors.Opener{
 		"ads1115": chips.ADS1115.Open,
 		"bh1750":  chips.BH1750.Open,
@@ -29,12 +31,14 @@ func Drivers() map[string]sensors.Opener {
 		"camera":  camera.Open,
 		"file":    file.Open,
 		"gpio":    gpio.Open,
+		"hass":    hassDriver(brokers),
 		"hwmon":   hwmon.Class.Opener(board.Root),
 		"iio":     iio.Class.Opener(board.Root),
 		"ina219":  chips.INA219.Open,
 		"onewire": onewire.Opener(board.Root),
 		"pwm":     pwm.Opener(board.Root),
 		"modbus":  modbus.Open,
+		"mqtt":    mqttDriver(brokers),
 		"screen":  screen.Open,
 		"script":  script.Open,
 		"serial":  serial.Open,

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"sync"
 	"time"
 
 	"tendril/nodeproto"
@@ -28,31 +29,51 @@ func (n *node) packed() nodeproto.Manifest {
 	return packed
 }
 
-// offer sends the manifest again whenever it is no longer the one last sent.
-func (s *session) offer(sent *nodeproto.Manifest) {
-	ended := s.conn.Context().Done()
+// offers is what one connection has been told of the manifest.
+type offers struct {
+	mu   sync.Mutex
+	last *nodeproto.Manifest
+	at   time.Time
+}
+
+// keepOffering sends the manifest again after each change.
+func (s *session) keepOffering() {
 	select {
 	case <-s.stated:
-	case <-ended:
-		return
+	case <-s.conn.Context().Done():
 	}
-	for {
-		if now := s.devices.Extend(&s.manifest); now != sent {
-			if err := s.conn.Send(nodeproto.KindManifest, s.packed()); err != nil {
-				s.conn.Close(err)
-			}
-			sent = now
-			select {
-			case <-time.After(offerEvery):
-				continue
-			case <-ended:
-				return
-			}
-		}
+	for s.conn.Context().Err() == nil {
+		s.offer()
 		select {
 		case <-s.readopted:
-		case <-ended:
-			return
+		case <-s.conn.Context().Done():
 		}
 	}
+}
+
+// offer returns once the hub has been sent the present manifest, or the connection has ended.
+func (s *session) offer() {
+	o := &s.offers
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if s.devices.Extend(&s.manifest) == o.last {
+		return
+	}
+	select {
+	case <-time.After(offerEvery - time.Since(o.at)):
+	case <-s.conn.Context().Done():
+		return
+	}
+	o.last, o.at = s.devices.Extend(&s.manifest), time.Now()
+	if err := s.conn.Send(nodeproto.KindManifest, s.packed()); err != nil {
+		s.conn.Close(err)
+	}
+}
+
+// sendRecords lets no reading reach the hub before the device that it is of.
+func (s *session) sendRecords(kind nodeproto.Kind, batch any) error {
+	if kind == nodeproto.KindReadings {
+		s.offer()
+	}
+	return s.conn.Send(kind, batch)
 }

@@ -34,6 +34,7 @@ type node struct {
 
 	reflexes   *reflex.Runner
 	dispatcher *dispatch.Dispatcher
+	listener   devices.Listener
 }
 
 // build checks the config and makes a node of it. It touches no hardware and
@@ -73,7 +74,7 @@ func (h *host) build() (_ *node, err error) {
 	} else if err = s.checkRules(&n.manifest, n.devices); err == nil {
 		n.own, err = reflex.Parse(s.Reflexes, &n.manifest, n.devices)
 	}
-	if err != nil {
+	if err = errors.Join(err, n.buildAnnouncer()); err != nil {
 		return nil, errors.Join(err, n.devices.Close())
 	}
 	return n, nil
@@ -92,7 +93,8 @@ func (n *node) start(ctx context.Context, previous *reflex.Runner) (stop func())
 
 	life, end := context.WithCancel(ctx)
 	var parts sync.WaitGroup
-	parts.Go(func() { n.devices.Sample(life, n.reflexes) })
+	parts.Go(func() { n.devices.Sample(life, n.listener) })
+	parts.Go(func() { n.announce(life) })
 	parts.Go(func() { n.connect(life) })
 	n.Log.Info("node started", "home", n.Home, "devices", len(n.devices.All), "reflexes", len(n.own),
 		"halted", n.halt.State().Halted, "knowsDate", !n.clock.Date(0).IsZero())

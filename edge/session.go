@@ -32,13 +32,13 @@ func (n *node) connect(ctx context.Context) {
 	hub.Keep(ctx, n.Log, func(conn *link.Conn) (nodeproto.Hello, link.Receiver) {
 		gate := guard.NewGate(id.Name, grantKey)
 		s := &session{
-			node: n, conn: conn, calls: n.dispatcher.Session(ctx, conn, gate), sender: n.outbox.Sender(conn.Send),
+			node: n, conn: conn, calls: n.dispatcher.Session(ctx, conn, gate),
 			stated: make(chan struct{}), restated: make(chan struct{}, 1),
 		}
+		s.sender, s.offers.last = n.outbox.Sender(s.sendRecords), n.devices.Extend(&n.manifest)
 		tasks.Go(s.confirm)
 		tasks.Go(s.upload)
-		offered := n.devices.Extend(&n.manifest)
-		tasks.Go(func() { s.offer(offered) })
+		tasks.Go(s.keepOffering)
 		status := nodeproto.Status{Clock: bootclock.Now(), Halt: n.halt.State()}
 		return nodeproto.Hello{Version: nodeproto.Version, Nonce: gate.Nonce(), Status: status, Manifest: n.packed()}, s.receive
 	})
@@ -50,6 +50,7 @@ type session struct {
 	conn   *link.Conn
 	calls  *dispatch.Session
 	sender *outbox.Sender
+	offers offers
 
 	ready    bool
 	stated   chan struct{} // closed by the first state

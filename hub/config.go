@@ -40,6 +40,7 @@ type settings struct {
 	Position  config.Section   `json:"position"`
 	Web       config.Section   `json:"web"`
 	Live      config.Section   `json:"live"`
+	Announce  config.Section   `json:"announce"`
 	Guard     config.Section   `json:"guard"`
 }
 

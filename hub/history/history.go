@@ -41,6 +41,8 @@ type Sample struct {
 
 // Store is safe for concurrent use.
 type Store struct {
+	extraRoom sync.Map // from a node to the bytes that [Store.Expect] gave it
+
 	db      *store.DB
 	events  store.Log
 	ledgers store.Table[ledger]

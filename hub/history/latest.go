@@ -11,8 +11,36 @@ import (
 	"tendril/internal/store"
 )
 
-// latestBudget is the memory for one node's latest samples: about 400 readings.
-const latestBudget = 40 << 10
+const (
+	// latestBudget is the memory for one node's latest samples: about 400 readings.
+	latestBudget = 40 << 10
+	// A node has adoptedBudget more for each device that it has adopted, up to maxAdopted.
+	adoptedBudget = 192
+	maxAdopted    = 10_000
+	// maxStoredLatest keeps a ledger, in which it is base64, within the store's largest value.
+	maxStoredLatest = 360 << 10
+)
+
+// Expect makes room for the latest samples of the devices that a node has adopted.
+func (s *Store) Expect(node fleet.Node) {
+	adopted := 0
+	for _, device := range node.Manifest.Devices {
+		if device.Via != "" {
+			adopted++
+		}
+	}
+	if adopted > 0 {
+		s.extraRoom.Store(node.Name, min(adopted, maxAdopted)*adoptedBudget)
+	} else {
+		s.extraRoom.Delete(node.Name)
+	}
+}
+
+func (s *Store) budget(node string) int {
+	stored, _ := s.extraRoom.Load(node)
+	extra, _ := stored.(int)
+	return latestBudget + extra
+}
 
 // latest is the last sample of each reading. Over its budget it forgets the
 // readings that have been silent longest; their history is kept all the same.
@@ -26,7 +54,7 @@ func (s *Sample) cost() int {
 	return 88 + len(s.Name) + len(text)
 }
 
-func (l *latest) put(samples []Sample) {
+func (l *latest) put(samples []Sample, budget int) {
 	if l.samples == nil {
 		l.samples = map[string]*Sample{}
 	}
@@ -41,19 +69,29 @@ func (l *latest) put(samples []Sample) {
 		*held = sample
 		l.cost += held.cost()
 	}
-	if l.cost > latestBudget {
-		l.shrink()
+	if l.cost > budget {
+		l.shrink(budget)
 	}
 }
 
 // shrink makes a new map, since one that has grown never gives its memory back.
-func (l *latest) shrink() {
+func (l *latest) shrink(budget int) {
 	newestFirst := slices.SortedFunc(maps.Values(l.samples), func(a, b *Sample) int { return b.Time.Compare(a.Time) })
 	l.samples, l.cost = map[string]*Sample{}, 0
 	for _, sample := range newestFirst {
-		if l.cost+sample.cost() <= latestBudget {
+		if l.cost+sample.cost() <= budget {
 			l.samples[sample.Name], l.cost = sample, l.cost+sample.cost()
 		}
+	}
+}
+
+// encode leaves out the oldest samples if a ledger could not hold them all.
+func (l *latest) encode() []byte {
+	for {
+		if encoded := encodeSamples(l.list()); len(encoded) <= maxStoredLatest {
+			return encoded
+		}
+		l.shrink(l.cost * 9 / 10)
 	}
 }
 
@@ -72,7 +110,7 @@ func (s *Store) catchUp(ctx context.Context, node string, l ledger) (found lates
 	var samples []Sample
 	take := func(e entry) (_ bool, err error) {
 		if samples, err = e.samples(samples[:0]); err == nil {
-			found.put(samples)
+			found.put(samples, s.budget(node))
 			through = e.at
 		}
 		return true, err
@@ -122,7 +160,7 @@ func (s *Store) latest(ctx context.Context, node string) ([]Sample, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !n.restored && err == nil {
-		stored.put(n.latest.list())
+		stored.put(n.latest.list(), s.budget(node))
 		n.latest, n.restored = stored, true
 	}
 	return n.latest.list(), err

@@ -138,7 +138,7 @@ func (s *Store) RecordReadings(node string, batch nodeproto.Batch[nodeproto.Read
 
 func (s *Store) announce(name string, n *node, samples []Sample) {
 	n.mu.Lock()
-	n.latest.put(samples)
+	n.latest.put(samples, s.budget(name))
 	n.mu.Unlock()
 	for _, see := range s.samples {
 		see(name, slices.Clip(samples))

@@ -80,7 +80,7 @@ func (s *Store) tidyNode(ctx context.Context, node string, cut cutoffs) error {
 	}
 	summed, changed := l.Through, through > l.Through
 	if changed {
-		l.Latest, l.Through = encodeSamples(latest.list()), through
+		l.Latest, l.Through = latest.encode(), through
 	}
 
 	byMinute, minuteErr := s.rolledUp(minutes, node)

@@ -15,7 +15,7 @@ import (
 type lookArgs struct {
 	Action string `json:"action,omitempty" jsonschema:"list or describe"`
 	Node   string `json:"node,omitempty" jsonschema:"the node to describe"`
-	Search string `json:"search,omitempty" jsonschema:"list only nodes or devices with this word"`
+	Search string `json:"search,omitempty" jsonschema:"words of a name, room or kind"`
 }
 
 type callArgs struct {
@@ -49,7 +49,7 @@ func look(nodes *fleet.Fleet, args lookArgs, room int) (tools.Result, error) {
 	if err != nil {
 		return tools.Result{}, err
 	}
-	return tools.Result{Text: describe(node)}, nil
+	return tools.Result{Text: describe(node, words(args.Search), room)}, nil
 }
 
 func run(ctx context.Context, service *calls.Service, args callArgs, call tools.Call) (tools.Result, error) {
@@ -71,14 +71,20 @@ func run(ctx context.Context, service *calls.Service, args callArgs, call tools.
 // list writes as many nodes as fit in room, and says how many did not.
 func list(nodes []fleet.Node, search string, room int) string {
 	var text strings.Builder
-	omitted := 0
-	for _, node := range nodes {
-		switch entry := summarise(node); {
-		case !strings.Contains(strings.ToLower(entry), strings.ToLower(search)):
-		case omitted > 0 || text.Len() > 0 && text.Len()+len(entry) > room-100:
-			omitted++
-		default:
-			text.WriteString(entry)
+	omitted, wanted := 0, words(search)
+	// A model adds words of its own, so up to half may be missing if nothing has them all.
+	for slack := 0; text.Len() == 0 && slack <= min(len(wanted)/2, 3); slack++ {
+		for _, node := range nodes {
+			switch entry := summarise(node, wanted, slack, room-300); {
+			case entry == "":
+			case omitted > 0 || text.Len() > 0 && text.Len()+len(entry) > room-150:
+				omitted++
+			default:
+				text.WriteString(entry)
+			}
+		}
+		if slack > 0 && text.Len() > 0 {
+			text.WriteString("These have only some of the words.\n")
 		}
 	}
 	switch {

@@ -1,0 +1,103 @@
+package jinja
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nikolalohinski/gonja/v2/config"
+	"github.com/nikolalohinski/gonja/v2/tokens"
+)
+
+// expandConditionals turns each "A if C else B" into "((C) and [A] or [B])[0]",
+// because gonja knows the first form only once, at the top of a tag.
+func expandConditionals(source string, syntax *config.Config) string {
+	x := expander{source: source, stream: tokens.LexAll(source, syntax)}
+	expanded := x.group(false)
+	if x.stream.IsError() || !x.stream.End() {
+		return source // for the parser to complain about
+	}
+	return expanded + source[x.done:]
+}
+
+type expander struct {
+	source string
+	stream *tokens.Stream
+	done   int // how much of source has been taken
+}
+
+// take returns the source of the current token, up to the next one.
+func (x *expander) take() string {
+	x.stream.Next()
+	start := x.done
+	if x.done = len(x.source); !x.stream.End() {
+		x.done = max(start, x.stream.Current().Pos)
+	}
+	return x.source[start:x.done]
+}
+
+// group expands up to the bracket or the end of a tag that closes it. The "if" of
+// a statement, before any "=", is not a conditional.
+func (x *expander) group(statement bool) string {
+	var out strings.Builder
+	var words []string // of the present expression; "if" and "else" are bare
+	flush := func() {
+		out.WriteString(conditional(words))
+		words = nil
+	}
+	for !x.stream.End() {
+		switch token := x.stream.Current(); token.Type {
+		case tokens.RightParenthesis, tokens.RightBracket, tokens.RightBrace, tokens.VariableEnd, tokens.BlockEnd:
+			flush()
+			return out.String()
+		case tokens.LeftParenthesis, tokens.LeftBracket, tokens.LeftBrace, tokens.VariableBegin, tokens.BlockBegin:
+			opening, inside := x.take(), x.group(token.Type == tokens.BlockBegin)
+			if words = append(words, opening+inside); !x.stream.End() {
+				words = append(words, x.take())
+			}
+		case tokens.Comma, tokens.Colon, tokens.Assign:
+			flush()
+			out.WriteString(x.take())
+			statement = statement && token.Type != tokens.Assign
+		default:
+			word := x.take()
+			if token.Type == tokens.Name && !statement && (token.Val == "if" || token.Val == "else") {
+				word = keyword + token.Val
+			} else if token.Type == tokens.String {
+				word = keepEscapes(word)
+			}
+			words = append(words, word)
+		}
+	}
+	flush()
+	return out.String()
+}
+
+// keepEscapes doubles the backslash of an escape such as \d, which Python leaves
+// as it is and gonja refuses.
+func keepEscapes(literal string) string {
+	var out strings.Builder
+	escaped := false
+	for _, r := range literal {
+		if escaped && !strings.ContainsRune(`\'"abfnrtvxu`, r) {
+			out.WriteByte('\\')
+		}
+		out.WriteRune(r)
+		escaped = r == '\\' && !escaped
+	}
+	return out.String()
+}
+
+// keyword marks a word of a conditional. One that is left over is a syntax error.
+const keyword = "\x00"
+
+func conditional(words []string) string {
+	i := slices.Index(words, keyword+"if")
+	if i < 0 {
+		return strings.Join(words, "")
+	}
+	condition, otherwise := words[i+1:], `""`
+	if j := slices.Index(condition, keyword+"else"); j >= 0 {
+		condition, otherwise = condition[:j], conditional(condition[j+1:])
+	}
+	return " ((" + strings.Join(condition, "") + ") and [" + strings.Join(words[:i], "") + "] or [" + otherwise + "])[0] "
+}

@@ -1,0 +1,67 @@
+package jinja
+
+import (
+	"regexp"
+
+	"github.com/nikolalohinski/gonja/v2/exec"
+)
+
+func patternFilters() map[string]operation {
+	group := regexp.MustCompile(`\\(\d)`)
+	return map[string]operation{
+		"regex_search": onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return re.MatchString(show(c.in)), nil }),
+		"regex_match": onPattern(1, func(c call, re *regexp.Regexp) (any, error) {
+			at := re.FindStringIndex(show(c.in))
+			return at != nil && at[0] == 0, nil
+		}),
+		"regex_findall": onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return findAll(re, show(c.in)), nil }),
+		"regex_findall_index": onPattern(2, func(c call, re *regexp.Regexp) (any, error) {
+			return c.item(exec.AsValue(findAll(re, show(c.in))), orValue(c.arg(1, "index"), 0))
+		}),
+		"regex_replace": onPattern(2, func(c call, re *regexp.Regexp) (any, error) {
+			in, with := show(c.in), orValue(c.arg(1, "replace"), "").String()
+			if err := c.afford(len(in)+1, len(with)); err != nil {
+				return nil, err
+			}
+			return re.ReplaceAllString(in, group.ReplaceAllString(with, "$${$1}")), nil
+		}),
+	}
+}
+
+func orValue(given *exec.Value, fallback any) *exec.Value {
+	if given == nil {
+		return exec.AsValue(fallback)
+	}
+	return given
+}
+
+// onPattern makes a filter whose ignorecase is the argument at that place.
+func onPattern(ignoreCase int, apply func(call, *regexp.Regexp) (any, error)) operation {
+	return func(c call) (any, error) {
+		pattern := orValue(c.arg(0, "find"), "").String()
+		if orValue(c.arg(ignoreCase, "ignorecase"), false).IsTrue() {
+			pattern = "(?i)" + pattern
+		}
+		if err := c.afford(len(show(c.in))+stepCost, len(pattern)); err != nil {
+			return nil, err
+		}
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, err
+		}
+		return apply(c, re)
+	}
+}
+
+// findAll is Python's: each match is its only group, its list of groups, or itself.
+func findAll(re *regexp.Regexp, text string) []any {
+	found := []any{}
+	for _, match := range re.FindAllStringSubmatch(text, -1) {
+		if len(match) > 2 {
+			found = append(found, match[1:])
+		} else {
+			found = append(found, match[len(match)-1])
+		}
+	}
+	return found
+}
