@@ -64,7 +64,7 @@ build_gpio_sim() {
 [ -e "$kernel/.complete" ] && [ -e "$kernel/modules/gpio-sim.ko" ] && exit 0
 
 as_root apt-get -o DPkg::Lock::Timeout=300 update -qq
-[ -e "$kernel/.complete" ] || unpack_kernel
+unpack_kernel
 release=$(basename "$(readlink "$kernel/modules")")
 build_gpio_sim "$release"
 depmod -b "$kernel" "$release"
