@@ -27,7 +27,7 @@ linters:
   settings:
     funlen: {lines: 80, statements: 55}
     gocognit: {min-complexity: 30}
-    misspell: {ignore-rules: [cancelled]}
+    misspell: {ignore-rules: [cancelled, mosquitto]}
     nolintlint: {require-explanation: true, require-specific: true}
     depguard:
       # Imports run one way; docs/architecture.md has the picture.

@@ -12,7 +12,7 @@ build:
 	$(BUILD) -o bin/ ./cmd/...
 
 lean:
-	$(BUILD) -tags lean -o bin/lean/ ./cmd/tendril-edge
+	$(BUILD) -tags lean,nethttpomithttp2 -o bin/lean/ ./cmd/tendril-edge
 
 demo: build
 	@bin/tendril-sim demo
@@ -36,6 +36,7 @@ bench: build lean
 
 lint:
 	golangci-lint run
+	bash .ci/lint-web.sh
 	shellcheck -x .ci/run $$(git ls-files '*.sh')
 
 install: build

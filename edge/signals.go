@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/pprof"
+	"runtime"
 	"syscall"
 )
 
@@ -22,7 +22,8 @@ func Signals(ctx context.Context) (context.Context, <-chan os.Signal) {
 		<-quits
 		signal.Stop(quits) // a second one is obeyed at once
 		quit()
-		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 2)
+		stacks := make([]byte, 1<<20)
+		_, _ = os.Stderr.Write(stacks[:runtime.Stack(stacks, true)])
 	}()
 	return ctx, hangups
 }

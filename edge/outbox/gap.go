@@ -119,7 +119,9 @@ func (o *Outbox) shed() error {
 func (o *Outbox) reportGap() {
 	o.io.Lock()
 	defer o.io.Unlock()
-	o.complain(o.open())
+	if !o.unused() {
+		o.complain(o.open())
+	}
 	lost := o.gap.take()
 	if lost == (loss{}) {
 		return

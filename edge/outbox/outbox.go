@@ -11,6 +11,8 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,6 +78,16 @@ func (o *Outbox) open() error {
 	}
 	o.db = db
 	return errors.Join(o.events.attach(db), o.readings.attach(db), o.gap.attach(db))
+}
+
+// unused reports that nothing has ever had to be stored. Until something must, the
+// store stays closed and takes no memory. It needs o.io.
+func (o *Outbox) unused() bool {
+	if o.db != nil {
+		return false
+	}
+	_, err := os.Stat(o.dir)
+	return os.IsNotExist(err)
 }
 
 // Key makes handing in events idempotent. Whoever uses one numbers its events
@@ -234,14 +246,19 @@ func (o *Outbox) Run(ctx context.Context) {
 
 // tend moves to disk what has been stuck in memory, and keeps to the limit.
 func (o *Outbox) tend(patience time.Duration) error {
+	due := slices.DeleteFunc([]*queue{o.events, o.readings}, func(q *queue) bool {
+		held, stuck := q.load()
+		return held <= maxMemory/2 && (held == 0 || stuck < patience)
+	})
+	if len(due) == 0 && o.unused() {
+		return nil
+	}
 	if err := o.open(); err != nil {
 		return err
 	}
 	var problems []error
-	for _, q := range []*queue{o.events, o.readings} {
-		if held, stuck := q.load(); held > maxMemory/2 || held > 0 && stuck >= patience {
-			problems = append(problems, q.spill(o.clock.Stamp()))
-		}
+	for _, q := range due {
+		problems = append(problems, q.spill(o.clock.Stamp()))
 	}
 	if o.newKeys >= maxKeys/10 && o.events.log.Forget(maxKeys) == nil {
 		o.newKeys = 0

@@ -57,11 +57,7 @@ func (j *journal) signal() {
 // queue hands events to the recording goroutine. It needs r.mu.
 func (r *Runner) queue(events []storm.Event) {
 	for _, event := range events {
-		data := map[string]any{}
-		if maps.Copy(data, event.Data); event.Merged > 0 {
-			data["count"], data["merged"] = event.Merged, true
-		}
-		raw, err := nodeproto.Marshal(data)
+		raw, err := nodeproto.Marshal(event.Recorded())
 		if err != nil || len(raw) > nodeproto.MaxEventData {
 			raw = []byte(`{"error":"the event's data was too large to keep"}`)
 		}

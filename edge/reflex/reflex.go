@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -132,17 +133,32 @@ func (r *Runner) Close() {
 // step lets change drive the engine, and carries out what follows. It reports
 // false, having done nothing, once the runner has stopped.
 func (r *Runner) step(change func(now rule.Moment) []rule.Effect) bool {
+	var acted, unrecorded bool
+	defer func() {
+		if acted {
+			// The steps get this processor now. Whichever goroutine is woken last runs
+			// first, so waking the journal before this would put its fsync ahead of them.
+			runtime.Gosched()
+		}
+		if unrecorded {
+			r.journal.signal()
+		}
+	}()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.life.Err() != nil {
 		return false
 	}
 	now := r.now()
-	r.carryOut(change(now), now)
-	if len(r.journal.events) > 0 || r.journal.revision != r.engine.Revision() {
-		r.journal.signal()
-	}
+	effects := change(now)
+	r.carryOut(effects, now)
+	r.setAlarm(now)
+	acted, unrecorded = len(effects) > 0, len(r.journal.events) > 0 || r.journal.revision != r.engine.Revision()
+	return true
+}
 
+// setAlarm arranges for the next [Runner.Tick]. It needs r.mu.
+func (r *Runner) setAlarm(now rule.Moment) {
 	next, due := r.engine.Next()
 	if calm, stormy := r.storm.Next(); stormy && (!due || calm < next) {
 		next, due = calm, true
@@ -152,7 +168,6 @@ func (r *Runner) step(change func(now rule.Moment) []rule.Effect) bool {
 		r.alarmAt = next
 		r.alarm.Reset(next - now.Mono)
 	}
-	return true
 }
 
 func (r *Runner) now() rule.Moment {

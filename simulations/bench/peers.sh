@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Installs what the benchmarks run beside Tendril: OpenClaw, Mosquitto and Node-RED.
+# Installs what the benchmarks run beside Tendril: OpenClaw, Mosquitto, Node-RED, and a browser and a camera.
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../../.ci/lib.sh"
 
-bash "$(dirname "$0")/../../.ci/deps/openclaw.sh"
+for peer in openclaw chromium camera; do
+	bash "$(dirname "$0")/../../.ci/deps/$peer.sh"
+done
 debian mosquitto iproute2 util-linux
 
 version=5.0.7
