@@ -44,6 +44,7 @@ var suites = [][]benchmark{
 	{{"live", liveVideo}},
 	{{"halt", haltDuringTransfer}},
 	{{"fleet", largeFleet}},
+	{{"hass", adoptedEntities}},
 }
 
 // Names lists the benchmarks.
