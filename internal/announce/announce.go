@@ -125,11 +125,12 @@ func (a *Announcer) Report(node, reading string, value any) {
 
 // put has the broker retain payload, or nothing if it is empty. It needs a.mu, as does withdraw.
 func (a *Announcer) put(topic, payload string) {
-	if payload == "" {
+	switch payload {
+	case "":
 		delete(a.retained, topic)
-	} else if a.retained[topic] == payload {
+	case a.retained[topic]:
 		return
-	} else {
+	default:
 		a.retained[topic] = payload
 	}
 	a.unsent[topic] = true

@@ -59,19 +59,14 @@ func (b *builder) from(topicKey string, templateKeys ...string) input {
 	return in
 }
 
-// to is nil if the config lacks the topic. The template sees what is sent as
-// "value", and under any further names.
-func (b *builder) to(topicKey, templateKey string, names ...string) send {
+// to is nil if the config lacks the topic. The template sees what is sent as "value".
+func (b *builder) to(topicKey, templateKey string) send {
 	render := entity.Renderer(b.text(templateKey, ""))
 	return b.via(topicKey, func(sent any) (string, error) {
-		vars := jinja.Vars{"value": sent}
-		for _, name := range names {
-			vars[name] = sent
-		}
 		if n, fractional := sent.(float64); fractional && !b.has(templateKey) {
 			return python(n), nil
 		}
-		return render(vars)
+		return render(jinja.Vars{"value": sent})
 	})
 }
 

@@ -66,9 +66,7 @@ func event(b *builder) {
 	types := b.words("event_types")
 	b.add("", codec{of: nodeproto.Text, parse: func(text string) (any, error) {
 		var data map[string]any
-		if text == "None" {
-			return nil, entity.ErrNoNews
-		} else if json.Unmarshal([]byte(text), &data) != nil {
+		if text != "None" && json.Unmarshal([]byte(text), &data) != nil {
 			return nil, fmt.Errorf("the event %.60q is not a JSON object", text)
 		} else if len(data) == 0 {
 			return nil, entity.ErrNoNews

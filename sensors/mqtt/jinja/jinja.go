@@ -58,7 +58,7 @@ func Compile(source string) (_ *Template, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 		if err != nil {
-			err = fmt.Errorf("the template %.80q is not supported: %.200s", source, cmp.Or(errors.Unwrap(err), err))
+			err = fmt.Errorf("the template %.80q is not supported: %.200s", source, cmp.Or(errors.Unwrap(err), err).Error())
 		}
 	}()
 	const name = "/template"
@@ -85,7 +85,7 @@ func (t *Template) Render(vars Vars) (text string, err error) {
 	if r.left < 0 {
 		return "", errTooMuch // even if a test such as "is defined" swallowed it
 	} else if err != nil {
-		return "", fmt.Errorf("%.300s", cmp.Or(r.failure, err)) // gonja buries the cause
+		return "", fmt.Errorf("%.300s", cmp.Or(r.failure, err).Error()) // gonja buries the cause
 	}
 	return strings.TrimSpace(r.output.String()), nil
 }

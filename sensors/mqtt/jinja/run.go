@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nikolalohinski/gonja/v2/exec"
@@ -89,10 +90,8 @@ func (r *run) lack(reason error) undefined {
 
 // need fails if any of values is undefined.
 func (r *run) need(values ...*exec.Value) error {
-	for _, v := range values {
-		if isUndefined(v) {
-			return r.missing
-		}
+	if slices.ContainsFunc(values, isUndefined) {
+		return r.missing
 	}
 	return nil
 }
