@@ -44,19 +44,34 @@ func (p *Page) AwaitGone(selector string) {
 	p.Await("!" + find(selector) + "?.checkVisibility()")
 }
 
+// aim returns where to click an element, or null if it is not ready. A live page can move
+// before the click lands, so it also sets a guard that swallows a click that misses.
+const aim = `(e => {
+	e.scrollIntoView({block: "center"});
+	const box = e.getBoundingClientRect(), at = [box.x + box.width / 2, box.y + box.height / 2];
+	if (e.matches(":disabled, [aria-busy=true]") || !e.contains(document.elementFromPoint(...at))) return null;
+	removeEventListener("click", window.clickGuard, true);
+	window.clickMissed = e.localName !== "iframe"; // whose clicks stay inside it
+	window.clickGuard = click => {
+		window.clickMissed = !e.contains(click.target);
+		if (window.clickMissed) click.preventDefault(), click.stopPropagation();
+	};
+	if (window.clickMissed) addEventListener("click", window.clickGuard, {capture: true, once: true});
+	return at;
+})`
+
 // Click clicks with the mouse, once the element is enabled and nothing covers it.
 func (p *Page) Click(selector string) {
 	p.t.Helper()
-	var at []float64
 	rig.Await(p.t, selector+" to be clickable", func() bool {
-		at, _ = try(p, chromedp.Evaluate[[]float64](`(e => {
-			e.scrollIntoView({block: "center"});
-			const box = e.getBoundingClientRect(), at = [box.x + box.width / 2, box.y + box.height / 2];
-			return !e.matches(":disabled, [aria-busy=true]") && e.contains(document.elementFromPoint(...at)) ? at : null;
-		})(`+find(selector)+`)`))
-		return at != nil
+		at, _ := try(p, chromedp.Evaluate[[]float64](aim+"("+find(selector)+")"))
+		if at == nil {
+			return false
+		}
+		Run(p, "click "+selector, chromedp.MouseClickXY(at[0], at[1]))
+		missed, _ := try(p, chromedp.Evaluate[bool]("window.clickMissed")) // a click that left the page did not miss
+		return !missed
 	})
-	Run(p, "click "+selector, chromedp.MouseClickXY(at[0], at[1]))
 }
 
 // Type replaces the content of a field by typing keys. "\r" is Enter.

@@ -92,6 +92,8 @@ func TestRealEveryPageInUse(t *testing.T) {
 	inspect(t, s.Page, "fleet")
 
 	s.visit("node/" + cellar)
+	s.Await(`(range => (range.focus(), range.value === "5"))(document.querySelector("[aria-label='Range of the charts']"))`)
+	s.Press("1 h")
 	s.Await(`document.querySelector(".chart .line").getAttribute("d").match(/M/g).length === 2`) // the gap stays one
 	inspect(t, s.Page, "chart")
 
@@ -106,6 +108,7 @@ func TestRealEveryPageInUse(t *testing.T) {
 	s.answer("Cancel")
 	s.press("system.run")
 	s.Type("[name=command]", "uptime")
+	s.Click("[name=timeoutMs]")
 	inspect(t, s.Page, "commands")
 
 	s.visit("wall")

@@ -74,7 +74,7 @@ func TestRealChat(t *testing.T) {
 	s.AwaitText(".turn:nth-child(3)", "Stopped by /stop")
 	s.AwaitText(".turn:nth-child(4)", "Stopped by /stop")
 	s.AwaitGone(browser.Button("Stop"))
-	s.say("/status")
+	s.Type(".composer textarea", "/status\r")
 	s.AwaitText(".log", "Nodes: 1 of 1 online")
 
 	s.hub.CLI("agent", "-m", "from a terminal").OK()
@@ -214,10 +214,10 @@ func TestRealTextStaysText(t *testing.T) {
 	}
 	s.visit("node/" + node.Name)
 	shows(".value")
-	s.AwaitText("[aria-label=Events]", "None yet") // and the page has stopped moving
 	s.press("odd")
 	shows("details form")
 
+	s.node.Argv[0] = rig.Program(t, "tendril-edge")
 	s.node.CLI("emit", "note", "text="+markup).OK()
 	s.visit("node/greenhouse")
 	shows(".events")

@@ -96,7 +96,8 @@ func (s *site) answer(name string) {
 
 func (s *site) say(text string) {
 	s.t.Helper()
-	s.Type(".composer textarea", text+"\r")
+	s.Type(".composer textarea", text)
+	s.press("Send")
 }
 
 func (s *site) wantValue(name, want string) {

@@ -7,7 +7,7 @@
 /** @typedef {{device: string, live?: string, snap?: string}} View */
 /** @typedef {{name: string, online?: boolean, halted?: boolean, since?: string, labels?: string[]}} NodeState */
 /** @typedef {NodeState & {devices?: string[], views?: View[]}} NodeSummary */
-/** @typedef {NodeState & {id: string, address?: string, reason?: string, manifest: Manifest}} NodeDetail */
+/** @typedef {NodeState & {id: string, joined: string, reason?: string, manifest: Manifest}} NodeDetail */
 /** @typedef {{id: string, name: string, joined: string, address?: string, uninvited?: boolean, commands?: string[]}} PendingNode */
 /** @typedef {{nodes?: NodeSummary[], gone?: string[], pending?: PendingNode[], halted: boolean, stale?: string[]}} Update */
 /** @typedef {{unconfirmed: {node: string, reason: string}[], warning?: string}} HaltReport */

@@ -1,6 +1,6 @@
 // Package updates keeps open dashboards current, over one WebSocket each. A socket,
 // unlike a long response, takes none of the six connections that a browser allows
-// for a host, so no number of tabs can hold up a halt.
+// for a host, so open tabs cannot hold up a halt.
 //
 // Nothing is queued. A tab is sent how the fleet differs from what it was last
 // sent, and which of the topics that it follows have changed; it fetches those from

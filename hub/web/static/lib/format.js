@@ -23,7 +23,7 @@ export function moment(/** @type {string | number} */ time, seconds = false) {
   return date.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit", second: seconds ? "2-digit" : undefined });
 }
 
-const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+const relative = new Intl.RelativeTimeFormat("en");
 const UNITS = /** @type {const} */ ([
   ["day", 86_400_000],
   ["hour", 3_600_000],
@@ -37,7 +37,7 @@ function fromNow(/** @type {string} */ time) {
   return relative.format(Math.round(ms / unit[1]), unit[0]);
 }
 
-/** A time as "5 min. ago", which [keepTime] keeps true. */
+/** A time as "5 minutes ago", which [keepTime] keeps true. */
 export const ago = (/** @type {string} */ time) =>
   h("time", { class: "ago", datetime: time, title: new Date(time).toLocaleString() }, fromNow(time));
 

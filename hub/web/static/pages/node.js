@@ -35,7 +35,8 @@ function views(name, signal) {
 }
 
 /** @type {(node: NodeDetail, latest: Cell<Map<string, Reading>>, signal: AbortSignal) => HTMLElement[]} */
-function columns({ name, id, manifest }, latest, signal) {
+function columns(node, latest, signal) {
+  const { name, id, manifest } = node;
   const { devices = [], commands: offers = [] } = manifest;
   const rules = offers.some((offer) => offer.name === "reflex.list") ? reflexes(name, signal) : undefined;
   const about = h("p", "grow muted small", [manifest.software, manifest.platform, `key ${id}`].filter(Boolean).join(" · "));
@@ -45,7 +46,7 @@ function columns({ name, id, manifest }, latest, signal) {
     about,
     button("Revoke this node", () => revoke(name)),
   );
-  const records = [readings(name, devices, latest, signal), rules?.element, events(name, signal, rules?.hear)];
+  const records = [readings(node, latest, signal), rules?.element, events(name, signal, rules?.hear)];
   return [
     h("div", "column side", views(name, signal), outputs(name, devices, latest, signal)),
     h("div", "column", ...records, commands(name, offers, signal), footer),
@@ -54,14 +55,15 @@ function columns({ name, id, manifest }, latest, signal) {
 
 /** @type {Page} */
 export default function nodePage(root, signal, [name = ""]) {
-  const [facts, body, problem] = [h("div", "row facts"), h("div", "columns"), trouble()];
+  const [facts, body, problem, unread] = [h("div", "row facts"), h("div", "columns"), trouble(), trouble()];
   let halted = false;
   const brake = button("", () => (halted ? resume(name) : halt(name)), { hidden: true });
-  root.append(heading(name, brake), facts, problem.element, body);
+  root.append(heading(name, brake), facts, problem.element, unread.element, body);
 
   const latest = new Cell(/** @type {Map<string, Reading>} */ (new Map()));
+  const report = (/** @type {unknown} */ error) => unread.report(is(error, "unknown_node") ? undefined : error);
   // A reading also goes stale by time alone.
-  follow({ signal, report: () => {}, topics: [`readings:${name}`, `node:${name}`], every: 5000 }, async () => {
+  follow({ signal, report, topics: [`readings:${name}`, `node:${name}`], every: 5000 }, async () => {
     /** @type {Reading[]} */
     const all = await get(url`/nodes/${name}/readings`);
     latest.set(new Map(all.map((reading) => [reading.name, reading])));

@@ -38,7 +38,7 @@ export function approvalCard(/** @type {Approval} */ request) {
   return h(
     "article",
     { class: "approval card stack", "aria-label": `Request to run ${command} on ${node}` },
-    h("div", "row", h("p", "grow", h("strong", "", request.by), " asks to run"), badge(`${tier} tier`, high ? "bad" : "warn")),
+    h("div", "row", h("p", "grow", h("strong", "", request.by), " asks"), badge(`${tier} tier`, high ? "bad" : "warn")),
     exactCall(node, command, args),
     request.note && h("p", "notice", ...reveal(request.note)),
     reach,

@@ -1,6 +1,6 @@
 /** @import { Entry, Media, Session, TurnEvent } from "../types.js" */
 import { Failure, feed, get, is, url } from "../lib/api.js";
-import { Cell, sleep } from "../lib/cell.js";
+import { Cell, scopes, sleep } from "../lib/cell.js";
 import { follow } from "../lib/updates.js";
 import { Turn } from "./turn.js";
 
@@ -32,6 +32,14 @@ export function conversation({ agent, name }, length, signal, report) {
   /** The ids of the turns that the hub has taken, and so can be followed. @type {Set<string>} */
   const accepted = new Set();
   let following = false;
+  // Tabs share the browser's few connections, so one that is hidden gives its own back.
+  const nextView = scopes(signal);
+  let inView = nextView();
+  const viewChanged = () => {
+    inView = nextView();
+    followOldest();
+  };
+  document.addEventListener("visibilitychange", viewChanged, { signal });
 
   function changed() {
     for (const id of [...known.keys()].slice(0, -length)) known.delete(id);
@@ -42,11 +50,11 @@ export function conversation({ agent, name }, length, signal, report) {
   // Turns run one at a time, so one connection is enough however many are waiting.
   async function followOldest() {
     const [id, turn] = [...known].find(([id, turn]) => turn.open && accepted.has(id)) ?? [];
-    if (following || signal.aborted || !id || !turn) return;
+    if (following || signal.aborted || document.hidden || !id || !turn) return;
     following = true;
     try {
       turn.rewind();
-      for await (const events of feed(url`/messages/${id}`, signal)) turn.hear(events);
+      for await (const events of feed(url`/messages/${id}`, inView)) turn.hear(events);
     } catch (error) {
       if (error instanceof Failure && is(error, "not_found")) turn.hear([{ done: { status: "failed", reply: "", error } }]);
     }

@@ -1,5 +1,5 @@
 /** @import { Cell } from "../lib/cell.js" */
-/** @import { Device, Point, Reading } from "../types.js" */
+/** @import { NodeDetail, Point, Reading } from "../types.js" */
 import { list, url } from "../lib/api.js";
 import { scopes } from "../lib/cell.js";
 import { fill, h } from "../lib/dom.js";
@@ -9,11 +9,26 @@ import { follow } from "../lib/updates.js";
 import { chart } from "./chart.js";
 
 /** In minutes. */
-const RANGES = { "10 minutes": 10, "1 hour": 60, "24 hours": 1440, "7 days": 10_080, "30 days": 43_200, "1 year": 525_600 };
+const RANGES = {
+  "5 minutes": 5,
+  "15 minutes": 15,
+  "1 hour": 60,
+  "24 hours": 1440,
+  "7 days": 10_080,
+  "30 days": 43_200,
+  "1 year": 525_600,
+};
 const POINTS = 150;
 const PER_PAGE = 24;
 
-let chosenRange = String(RANGES["1 hour"]);
+/** The range that was last picked, on any node's page. */
+let chosenRange = "";
+
+/** An hour, or less for a node that is too new to fill one. */
+function fittingRange(/** @type {string} */ joined) {
+  const age = (Date.now() - Date.parse(joined)) / 60_000;
+  return String(Object.values(RANGES).findLast((minutes) => minutes <= Math.min(age, 60)) ?? RANGES["5 minutes"]);
+}
 
 /** @typedef {{name: string, title: string, about?: string, type: string, unit: string}} Field */
 
@@ -39,9 +54,9 @@ function card({ name, title, about, type, unit }) {
 
 /**
  * A card for each of a node's readings, with its value now and its chart.
- * @type {(node: string, devices: Device[], latest: Cell<Map<string, Reading>>, signal: AbortSignal) => HTMLElement | false}
+ * @type {(node: NodeDetail, latest: Cell<Map<string, Reading>>, signal: AbortSignal) => HTMLElement | false}
  */
-export function readings(node, devices, latest, signal) {
+export function readings({ name: node, joined, manifest: { devices = [] } }, latest, signal) {
   const fields = devices.flatMap(({ id, about, fields: own = [] }) =>
     own.map(({ name, type, unit = "" }) => {
       const sole = name === "value";
@@ -50,16 +65,19 @@ export function readings(node, devices, latest, signal) {
   );
   if (fields.length === 0) return false;
   const ranges = Object.entries(RANGES).map(([text, minutes]) => /** @type {[string, string]} */ ([String(minutes), text]));
-  const range = select("Range of the charts", ranges, { change: draw });
+  const range = select("Range of the charts", ranges);
+  range.onchange = () => {
+    chosenRange = range.value;
+    draw();
+  };
   const starts = fields.flatMap((field, i) =>
     i % PER_PAGE ? [] : [/** @type {[string, string]} */ ([String(i), `From ${field.title}`])],
   );
   const start = select("Which readings", starts, { change: draw, hidden: starts.length < 2 });
   const [grid, problem, nextScope] = [h("div", "readings"), trouble(), scopes(signal)];
-  range.value = chosenRange;
+  range.value = chosenRange || fittingRange(joined);
 
   function draw() {
-    chosenRange = range.value;
     const [scope, minutes, first] = [nextScope(), Number(range.value), Number(start.value)];
     const cards = fields.slice(first, first + PER_PAGE).map((field) => ({ name: field.name, ...card(field) }));
     fill(grid, ...cards.map(({ element }) => element));
