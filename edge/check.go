@@ -3,7 +3,6 @@ package edge
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -44,7 +43,7 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 	id, _ := link.Load(opts.Home)
 	report := Report{
 		Name: id.Name, Hub: id.Addresses, Halted: n.halt.State().Halted,
-		Devices: make([]Finding, len(n.devices.All)), Commands: n.manifest.CommandNames(), Reflexes: []string{}, Suggestions: n.suggest(),
+		Devices: make([]Finding, len(n.devices.All)), Commands: n.manifest.CommandNames(), Reflexes: []string{}, Suggestions: Unlisted(Discover(), n.settings.Devices),
 	}
 	for _, x := range n.own {
 		report.Reflexes = append(report.Reflexes, x.ID())
@@ -80,23 +79,4 @@ func probe(ctx context.Context, d *devices.Device) (string, error) {
 		}
 	}
 	return strings.Join(parts, ", "), err
-}
-
-// suggest leaves out whatever the config already mentions.
-func (n *node) suggest() []string {
-	var configured []string
-	for _, entry := range n.settings.Devices {
-		for _, key := range []string{"path", "source"} {
-			var path string
-			_ = entry.Key(key).Decode(&path) // a driver may lack the key
-			configured = append(configured, path)
-		}
-	}
-	suggestions := []string{}
-	for _, found := range Discover() {
-		if !slices.Contains(configured, found.Path) {
-			suggestions = append(suggestions, found.Entry)
-		}
-	}
-	return suggestions
 }

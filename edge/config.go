@@ -59,12 +59,8 @@ func loadSettings(home string) (s settings, err error) {
 	for i, label := range s.Labels {
 		problems = append(problems, s.file.Key("labels").Index(i).Wrap(nodeproto.CheckName("the label", label)))
 	}
-	if _, err := time.LoadLocation(s.Timezone); err != nil {
-		problems = append(problems, s.file.Key("timezone").Errorf("unknown time zone %q; use a name such as Europe/Oslo", s.Timezone))
-	}
-	if at := s.file.Key("position"); s.Position != nil && (!s.Position.Valid() || !at.Key("latitude").IsSet() || !at.Key("longitude").IsSet()) {
-		problems = append(problems, at.Errorf("give a latitude from -90 to 90, and a longitude from -180 to 180"))
-	}
+	_, _, err = schedule.Locate(s.file.Key("timezone"), s.file.Key("position"))
+	problems = append(problems, err)
 	if s.Outbox.MaxSize < outbox.MinLimit {
 		problems = append(problems, s.file.Key("outbox").Key("maxSize").Errorf("the least is %d KiB", outbox.MinLimit>>10))
 	}

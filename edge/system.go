@@ -15,6 +15,7 @@ import (
 
 // offerSystem adds the machine's own commands: system.run only if a rule names it.
 func (n *node) offerSystem() {
+	n.devices.Hidden = func() []string { return n.confinement().Hidden }
 	for _, command := range system.Commands() {
 		n.devices.Offer(command)
 	}

@@ -6,13 +6,10 @@ import (
 	"tendril/hub/proxy"
 )
 
-// browserCommands are those of the phone companion, which the guard's rules may name.
-var browserCommands = []string{"audio.record", "canvas.eval", "canvas.hide", "canvas.present", "canvas.snapshot", "location.get"}
-
 // proxyHost stands in for nodes that cannot guard themselves. It holds only the
 // rules, so each kind of node may make its own.
 func (h *hub) proxyHost() (*proxy.Host, error) {
-	return proxy.New(h.Fleet, h.settings.Guard, append(openclaw.Commands(), browserCommands...)...)
+	return proxy.New(h.Fleet, h.settings.Guard, openclaw.Commands()...)
 }
 
 func (h *hub) buildProxies() error {

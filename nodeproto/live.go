@@ -44,9 +44,10 @@ import (
 const (
 	// LivePing is the time between a node's pings.
 	LivePing = 5 * time.Second
-	// MaxLivePicture and MaxLiveSignal bound a frame's body, in bytes.
+	// MaxLivePicture bounds the body of a frame with a picture, in bytes.
 	MaxLivePicture = 4 << 20
-	MaxLiveSignal  = 32 << 10
+	// MaxLiveSignal bounds the body of any other frame.
+	MaxLiveSignal = 32 << 10
 )
 
 // LiveKind says what a frame's body is.

@@ -24,6 +24,10 @@ type Config struct {
 	// Decode fills a struct, by its json tags, from the device's entry in the
 	// config file, and rejects unknown keys. Every opener calls it exactly once.
 	Decode func(options any) error
+	// Writable is true if the node will set the device.
+	Writable bool
+	// Hidden lists the paths that no confined program may read. It can grow while the node runs.
+	Hidden func() []string
 	// Dir is the folder against which relative paths are resolved.
 	Dir string
 	Log *slog.Logger

@@ -64,6 +64,8 @@ type Set struct {
 	// All is in the order of the file. It lacks the adopted devices.
 	All     []*Device
 	Outputs *outputs.Bank
+	// Hidden is as in [sensors.Config]. Set it before any device is used.
+	Hidden func() []string
 	adoptions
 
 	log      *slog.Logger
@@ -100,7 +102,7 @@ func Open(entries []config.Section, drivers map[string]sensors.Opener, notify ou
 func (s *Set) open(entry config.Section, drivers map[string]sensors.Opener) error {
 	own := settings{Every: time.Second}
 	var limits outputs.Limits
-	if err := errors.Join(entry.Key("id").Decode(&own.ID), entry.Key("driver").Decode(&own.Driver)); err != nil {
+	if err := errors.Join(entry.Key("id").Decode(&own.ID), entry.Key("driver").Decode(&own.Driver), entry.Key("writable").Decode(&own.Writable)); err != nil {
 		return err
 	}
 	opener, known := drivers[own.Driver]
@@ -117,7 +119,7 @@ func (s *Set) open(entry config.Section, drivers map[string]sensors.Opener) erro
 		return entry.Key("id").Wrap(err)
 	}
 	hardware, err := opener(sensors.Config{
-		ID: own.ID, Dir: entry.Dir(), Log: s.log.With("device", own.ID),
+		ID: own.ID, Writable: own.Writable, Hidden: func() []string { return s.Hidden() }, Dir: entry.Dir(), Log: s.log.With("device", own.ID),
 		Decode: func(options any) error { return entry.Decode(&own, &limits, options) },
 	})
 	if err != nil {

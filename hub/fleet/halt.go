@@ -78,7 +78,7 @@ func (r HaltReport) Err() error {
 	}
 	var list strings.Builder
 	for _, u := range r.Unconfirmed {
-		fmt.Fprintf(&list, "\n  %s: %s", u.Node, u.Reason)
+		fmt.Fprintf(&list, "\n  %s: %.200s", u.Node, strings.Join(strings.Fields(u.Reason), " "))
 	}
 	return nodeproto.Lose(nodeproto.CodeOffline, "not confirmed by these nodes, which get the order first when they connect:%s", &list)
 }

@@ -15,12 +15,6 @@ type runArgs struct {
 	TimeoutMs int      `json:"timeoutMs,omitempty" jsonschema:"kill it after this long: 30000 by default, 600000 at most"`
 }
 
-type locationArgs struct {
-	DesiredAccuracy string `json:"desiredAccuracy,omitempty" jsonschema:"coarse, balanced or precise"`
-	MaxAgeMs        int    `json:"maxAgeMs,omitempty" jsonschema:"accept a fix this old"`
-	TimeoutMs       int    `json:"timeoutMs,omitempty" jsonschema:"wait this long for one"`
-}
-
 // catalogue holds the commands whose effect is known.
 var catalogue = []*nodeproto.Spec{
 	nodeproto.CameraList, nodeproto.CameraSnap, nodeproto.CameraClip, nodeproto.ScreenSnapshot, nodeproto.ScreenRecord,
@@ -30,7 +24,7 @@ var catalogue = []*nodeproto.Spec{
 		Name: nodeproto.SystemRun.Name, Tier: nodeproto.High, Changes: true, TimeoutMs: nodeproto.SystemRun.TimeoutMs,
 		Summary: "Run a program, with no shell and no sandbox",
 	}),
-	nodeproto.Declare[locationArgs](private("location.get", "Say where the device is")),
+	nodeproto.Declare[nodeproto.LocationArgs](private("location.get", "Say where the device is")),
 
 	read("camera.ptz.status", "Say where a camera points: {deviceId}"),
 	read("device.apps", "List the installed apps: {query?, limit?}"),

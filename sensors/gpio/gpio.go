@@ -40,15 +40,9 @@ type inputOptions struct {
 // Open makes an output if the entry says "writable: true", a counter if it has
 // "count", and otherwise an input. No line is requested before its first use.
 func Open(c sensors.Config) (sensors.Device, error) {
-	// The key is the node's, and would be kept from it if the options declared it.
-	var role struct {
-		Writable bool `json:"writable"`
-	}
-	_ = c.Decode(&role) // the second pass reports whatever is wrong
-
 	var o inputOptions
 	var err error
-	if role.Writable {
+	if c.Writable {
 		err = c.Decode(&o.pin)
 	} else {
 		err = c.Decode(&o)
@@ -62,7 +56,7 @@ func Open(c sensors.Config) (sensors.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDevice(c.ID, o, role.Writable, release)
+	return newDevice(c.ID, o, c.Writable, release)
 }
 
 func (o inputOptions) check() error {

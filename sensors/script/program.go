@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"tendril/internal/config"
-	"tendril/internal/home"
 	"tendril/internal/sandbox"
 	"tendril/nodeproto"
+	"tendril/sensors"
 	"tendril/sensors/child"
 )
 
@@ -26,11 +26,13 @@ type program struct {
 	home    string // the node's
 	timeout time.Duration
 	policy  sandbox.Policy
+	hidden  func() []string // by the node, besides the policy
 	// confined and unconfined are the owner's wishes; with neither, the caller's reach decides.
 	confined, unconfined bool
 }
 
-func newProgram(o *options, dir string) (*program, error) {
+func newProgram(o *options, c sensors.Config) (*program, error) {
+	dir := c.Dir
 	switch {
 	case len(o.Run) == 0 || o.Run[0] == "":
 		return nil, errors.New("the script driver needs run, as in [./measure.py, --once]")
@@ -39,7 +41,7 @@ func newProgram(o *options, dir string) (*program, error) {
 	}
 	p := &program{
 		argv: slices.Clone(o.Run), home: dir, confined: o.Sandbox != nil, unconfined: o.Unconfined,
-		policy: sandbox.Policy{Hidden: append(home.All(), dir)},
+		hidden: c.Hidden,
 		env:    []string{"PYTHONUNBUFFERED=1"}, // or its lines would come by the thousand
 	}
 	for i, word := range p.argv {
@@ -80,6 +82,7 @@ func (p *program) prepare() (_ sandbox.Command, remove func(), _ error) {
 	}
 	run.Argv, run.Env = slices.Clone(p.argv), append(run.Env, p.env...)
 	run.Policy, run.Unconfined = p.policy, !p.confined
+	run.Policy.Hidden = slices.Concat(p.hidden(), p.policy.Hidden)
 	for i, word := range run.Argv {
 		if inside, ok := strings.CutPrefix(word, p.home+string(filepath.Separator)); ok && p.confined && filepath.IsLocal(inside) {
 			run.Argv[i] = filepath.Join(run.Dir, "own", inside)

@@ -43,7 +43,7 @@ func Open(c sensors.Config) (sensors.Device, error) {
 	if err := c.Decode(&o); err != nil {
 		return nil, err
 	}
-	p, err := newProgram(&o, c.Dir)
+	p, err := newProgram(&o, c)
 	if err != nil {
 		return nil, err
 	}

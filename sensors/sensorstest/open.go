@@ -19,11 +19,19 @@ func Config(t testing.TB, dir, options string) sensors.Config {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var own struct {
+		Writable bool `json:"writable"`
+	}
+	if err := section.Key("writable").Decode(&own.Writable); err != nil {
+		t.Fatal(err)
+	}
 	return sensors.Config{
-		ID:     "test",
-		Decode: func(options any) error { return section.Decode(options) },
-		Dir:    dir,
-		Log:    slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Writable: own.Writable,
+		Hidden:   func() []string { return []string{dir} },
+		ID:       "test",
+		Decode:   func(options any) error { return section.Decode(&own, options) },
+		Dir:      dir,
+		Log:      slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 }
 

@@ -36,6 +36,7 @@ guard:
 	node.Set("note", "for anyone")
 	hub.CLI("call", "lab", "lab.show", "path="+filepath.Join(node.World, "note")).Exits(0, "for anyone")
 	hub.CLI("call", "lab", "lab.show", "path="+filepath.Join(node.Home, "node.key")).Exits(1, "Permission denied")
+	hub.CLI("call", "lab", "lab.show", "path="+filepath.Join(hub.Home, "token")).Exits(1, "Permission denied")
 
 	stirring := rig.Begin(t, hub.Command("call", "lab", "lab.stir"))
 	rig.Await(t, "the program to start", func() bool { return node.Get("pid") != "" })

@@ -32,7 +32,6 @@ import (
 // the hub starts. Nothing vouches for that date, so the node must take the hub's.
 func TestRealKernelIn1970(t *testing.T) {
 	vmtest.Run(t, nil, func(t *testing.T) {
-		raiseLoopback(t)
 		booted := time.Now().Round(0).Add(-bootclock.Since())
 		truth := func() time.Time { return booted.Add(bootclock.Since()) }
 		hubHome, home, log := t.TempDir(), t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
@@ -115,12 +114,4 @@ func background(t *testing.T, run func(context.Context) error) (stop func()) {
 // setDate is for the guest alone.
 func setDate(t *testing.T, date time.Time) {
 	rig.Check(t, unix.Settimeofday(new(unix.NsecToTimeval(date.UnixNano()))))
-}
-
-func raiseLoopback(t *testing.T) {
-	socket, socketErr := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	request, requestErr := unix.NewIfreq("lo")
-	rig.Check(t, errors.Join(socketErr, requestErr))
-	request.SetUint16(unix.IFF_UP)
-	rig.Check(t, errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request), unix.Close(socket)))
 }
