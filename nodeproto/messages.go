@@ -40,6 +40,9 @@ type State struct {
 	Halt Halt `json:"halt"`
 	// Time is the hub's, for nodes that have no better one.
 	Time time.Time `json:"time"`
+	// Spread is the time over which the fleet should return if the hub goes away,
+	// so that a large one does not swamp it. A node waits a random part of it.
+	Spread Duration `json:"spread,omitempty"`
 	// Home is the hub's folder, so that a node on the same machine can keep the
 	// programs that it runs out of it.
 	Home string `json:"home,omitempty"`

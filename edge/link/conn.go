@@ -22,6 +22,8 @@ import (
 const (
 	firstBackoff = 100 * time.Millisecond
 	lastBackoff  = 8 * time.Second
+	// maxSpread bounds the extra wait that a hub may ask for, after losing it.
+	maxSpread = time.Minute
 )
 
 // Receiver handles the hub's messages on one connection, in order. It must not
@@ -74,12 +76,13 @@ func (d *Dialer) Keep(ctx context.Context, log *slog.Logger, greet func(*Conn) (
 		if time.Since(started) > nodeproto.Silence {
 			backoff, lastReason = firstBackoff, ""
 		}
+		spread := min(max(time.Duration(d.spread.Swap(0)), 1), maxSpread)
 		if err.Error() != lastReason {
 			lastReason = err.Error()
 			log.Warn("not connected to the hub; will keep trying", "reason", err)
 		}
 		select {
-		case <-time.After(backoff/4 + rand.N(backoff*3/4)):
+		case <-time.After(backoff/4 + rand.N(backoff*3/4) + rand.N(spread)):
 			backoff = min(2*backoff, lastBackoff)
 		case <-ctx.Done():
 			return
@@ -115,13 +118,9 @@ func (d *Dialer) connect(ctx context.Context, greet func(*Conn) (nodeproto.Hello
 	hello, receive := greet(c)
 	subscribed := c.client.Subscribe(nodeproto.DownFilter(d.name), 0, func(_ mqtt.Client, message mqtt.Message) {
 		kind, _ := nodeproto.ParseDown(d.name, message.Topic())
-		var err error
-		if kind == nodeproto.KindBye {
-			err = nodeproto.Handle(kind, message.Payload(), farewell)
-		} else {
-			err = receive(kind, message.Payload())
-		}
-		if err != nil {
+		if err := d.notice(kind, message.Payload()); err != nil {
+			c.end(err)
+		} else if err := receive(kind, message.Payload()); err != nil {
 			c.end(err)
 		}
 	})
@@ -133,6 +132,20 @@ func (d *Dialer) connect(ctx context.Context, greet func(*Conn) (nodeproto.Hello
 	}
 	<-c.ctx.Done()
 	return context.Cause(c.ctx)
+}
+
+// notice acts on what concerns the connection itself.
+func (d *Dialer) notice(kind nodeproto.Kind, payload []byte) error {
+	switch kind {
+	case nodeproto.KindBye:
+		return nodeproto.Handle(kind, payload, farewell)
+	case nodeproto.KindState:
+		return nodeproto.Handle(kind, payload, func(state nodeproto.State) error {
+			d.spread.Store(int64(state.Spread))
+			return nil
+		})
+	}
+	return nil
 }
 
 func farewell(bye nodeproto.Bye) error {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tendril/internal/keys"
@@ -23,8 +24,9 @@ const (
 
 // Dialer reaches one hub at any of its addresses. It is safe for concurrent use.
 type Dialer struct {
-	name string
-	tls  *tls.Config
+	name   string
+	tls    *tls.Config
+	spread atomic.Int64 // as the hub last stated it, until it has been waited out
 
 	mu        sync.Mutex
 	addresses []string // the one that last worked comes first

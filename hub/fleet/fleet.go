@@ -40,7 +40,7 @@ type Options struct {
 type Fleet struct {
 	Options
 	members   store.Table[member]
-	manifests store.Table[*nodeproto.Manifest]
+	manifests *manifests
 	invites   store.Table[invite]
 	orders    store.Table[orders]
 
@@ -74,6 +74,7 @@ type member struct {
 type node struct {
 	member
 	manifest *nodeproto.Manifest // the last one seen; never changed in place
+	stored   string              // the digest of the one on disk
 	link     *Link               // nil while offline
 	since    time.Time           // when link last changed
 	reason   string              // why the last link ended
@@ -85,7 +86,7 @@ func Open(opts Options) (*Fleet, error) {
 	f := &Fleet{
 		Options:   opts,
 		members:   store.NewTable[member](opts.Store, "nodes"),
-		manifests: store.NewTable[*nodeproto.Manifest](opts.Store, "manifests"),
+		manifests: newManifests(opts.Store),
 		invites:   store.NewTable[invite](opts.Store, "invites"),
 		orders:    store.NewTable[orders](opts.Store, "halts"),
 		nodes:     map[string]*node{},
@@ -96,9 +97,9 @@ func Open(opts Options) (*Fleet, error) {
 	if err := f.members.Each("", func(_ string, m member) { f.add(m) }); err != nil {
 		return nil, err
 	}
-	err := f.manifests.Each("", func(name string, manifest *nodeproto.Manifest) {
-		if n := f.nodes[name]; n != nil && manifest.Unpack() == nil {
-			n.manifest = manifest
+	err := f.manifests.load(func(name string, manifest *nodeproto.Manifest, stamp string) {
+		if n := f.nodes[name]; n != nil {
+			n.manifest, n.stored = manifest, stamp
 		}
 	})
 	if err != nil {

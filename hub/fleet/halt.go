@@ -16,6 +16,9 @@ import (
 // confirmWithin is how long a halt or resume waits for nodes to confirm.
 const confirmWithin = 3 * time.Second
 
+// connectCost is what a hub is taken to need for each node that connects.
+const connectCost = 1500 * time.Microsecond
+
 const ordersKey = "all"
 
 // orders are the standing halts: one for the fleet, and later ones for single
@@ -205,9 +208,9 @@ func (l *Link) restate() error {
 // sendState needs l.sending.
 func (l *Link) sendState() error {
 	l.fleet.mu.Lock()
-	halt := l.fleet.halts.For(l.name)
+	halt, spread := l.fleet.halts.For(l.name), time.Duration(len(l.fleet.nodes))*connectCost
 	l.fleet.mu.Unlock()
-	return l.send(nodeproto.KindState, nodeproto.State{Halt: halt, Time: time.Now().UTC(), Home: l.fleet.Home})
+	return l.send(nodeproto.KindState, nodeproto.State{Halt: halt, Time: time.Now().UTC(), Spread: nodeproto.Duration(spread), Home: l.fleet.Home})
 }
 
 // awaitHalt returns why the node has not reached the wanted state, or "" once it has.

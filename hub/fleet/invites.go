@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"time"
 
 	"tendril/hub/audit"
@@ -49,10 +50,10 @@ func (f *Fleet) Invite(by string, life time.Duration, hold bool) (secret [16]byt
 	return secret, nil
 }
 
-// Sweep forgets invites that expired long ago.
+// Sweep forgets invites that expired long ago, and specs that nobody offers.
 func (f *Fleet) Sweep() error {
 	_, err := f.invites.DeleteFunc(func(i invite) bool { return time.Since(i.Expires) > inviteMemory })
-	return err
+	return errors.Join(err, f.manifests.sweep())
 }
 
 // Join enrols key under name with an invite's secret, and reports whether it must

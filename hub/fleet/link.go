@@ -1,9 +1,7 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"sync"
@@ -128,9 +126,11 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 		return err
 	}
 
+	manifest := l.adopt(hello.Manifest)
+
 	// Holding sending from before the link is visible makes the state its first message.
 	l.sending.Lock()
-	previous, known, err := l.fleet.connect(l, &hello.Manifest)
+	previous, err := l.fleet.connect(l, manifest)
 	if err == nil {
 		err = l.sendState()
 	}
@@ -141,9 +141,6 @@ func (l *Link) hello(hello nodeproto.Hello) error {
 	if err == nil {
 		l.fleet.changed(l.name)
 	}
-	if known != nil {
-		l.remember(known, &hello.Manifest)
-	}
 	return err
 }
 
@@ -152,6 +149,7 @@ func (l *Link) Offer(manifest *nodeproto.Manifest) error {
 	if err := manifest.Validate(); err != nil {
 		return err
 	}
+	manifest = l.adopt(*manifest)
 	f := l.fleet
 	f.mu.Lock()
 	n := f.byKey[l.key]
@@ -159,46 +157,28 @@ func (l *Link) Offer(manifest *nodeproto.Manifest) error {
 		f.mu.Unlock()
 		return offline(l.name)
 	}
-	known := n.manifest
 	n.manifest = manifest
 	f.mu.Unlock()
 	f.changed(l.name)
-	l.remember(known, manifest)
 	return nil
 }
 
-// remember stores manifest, for while the node is offline, unless it is the known one.
-func (l *Link) remember(known, manifest *nodeproto.Manifest) {
-	before, _ := json.Marshal(known)
-	after, _ := json.Marshal(manifest)
-	if bytes.Equal(before, after) {
-		return
-	}
-	packed, err := manifest.Pack()
-	if err == nil {
-		err = l.fleet.manifests.Put(l.name, &packed)
-	}
-	if err != nil {
-		l.fleet.Log.Warn("cannot store the node's manifest", "node", l.name, "error", err)
-	}
-}
-
-// connect makes l its node's link, and returns the link and manifest that it had.
-func (f *Fleet) connect(l *Link, manifest *nodeproto.Manifest) (previous *Link, known *nodeproto.Manifest, err error) {
+// connect makes l its node's link, and returns the one that it had.
+func (f *Fleet) connect(l *Link, manifest *nodeproto.Manifest) (previous *Link, err error) {
 	f.mu.Lock()
 	n := f.byKey[l.key]
 	if n == nil || n.Pending || l.ctx.Err() != nil {
 		f.mu.Unlock()
-		return nil, nil, errStranger
+		return nil, errStranger
 	}
-	previous, known = n.link, n.manifest
+	previous = n.link
 	n.link, n.manifest, n.since = l, manifest, time.Now().UTC()
 	close(f.joined)
 	f.joined = make(chan struct{})
 	f.mu.Unlock()
 
 	f.Log.Info("node online", "node", l.name, "address", l.transport.Addr())
-	return previous, known, nil
+	return previous, nil
 }
 
 func (l *Link) report(status nodeproto.Status) error {

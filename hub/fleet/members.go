@@ -105,7 +105,7 @@ func (f *Fleet) remove(n *node, record audit.Entry) error {
 	f.mu.Unlock()
 	f.Audit.Record(record)
 	f.changed(n.Name)
-	return f.manifests.Delete(n.Name)
+	return f.manifests.byNode.Delete(n.Name)
 }
 
 // findPending returns either an invited node or a stranger. An id wins over a name,
