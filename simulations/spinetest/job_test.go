@@ -122,6 +122,13 @@ func TestAStandingApprovalCoversOnlyItsScope(t *testing.T) {
 	s.wantValue("heater", "0")
 }
 
+func TestAWrongGuessIsAnsweredWithWhatThereIs(t *testing.T) {
+	s := newSite(t, obedient)
+	s.ask("do "+order("fan.on", nodeproto.Args{"device": "fan"}))().Exits(0, "output.set {value: number")
+	s.ask("do "+switchOn("blower"))().Exits(0, "device fan: sensor.read, output.set")
+	s.ask(`do {"node":"fan","command":"output.set"}`)().Exits(0, "node pi (online")
+}
+
 func TestRepeatedDenialsEndTheAttempt(t *testing.T) {
 	s := newSite(t, obedient)
 	answer := s.ask("do " + switchOn("fan") + "\n" + switchOn("lock") + "\n" + switchOn("led"))

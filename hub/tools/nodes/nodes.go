@@ -55,17 +55,29 @@ func look(nodes *fleet.Fleet, args lookArgs, room int) (tools.Result, error) {
 func run(ctx context.Context, service *calls.Service, args callArgs, call tools.Call) (tools.Result, error) {
 	call.AwaitNode(ctx, service.Fleet, args.Node)
 	result := service.Run(ctx, call.Request(args.Node, args.Command, args.Args))
-	if result.Error != nil && result.Error.Code == nodeproto.CodeUnknownNode {
-		// Small models guess names. Showing the fleet saves them a step.
-		return tools.Result{}, fmt.Errorf("%w\n%s", result.Error, list(service.Fleet.List(), "", call.Room/2))
-	} else if result.Error != nil {
-		return tools.Result{}, result.Error
+	if result.Error != nil {
+		return tools.Result{}, correct(service.Fleet, args, result.Error, call.Room/2)
 	}
 	answer := tools.Result{Text: "ok " + string(result.Data)}
 	if result.Media != nil {
 		answer.Media = append(answer.Media, *result.Media)
 	}
 	return answer, nil
+}
+
+// correct adds to a failure what a model needs to get the call right. Small
+// models guess names, and would not think of looking them up.
+func correct(nodes *fleet.Fleet, args callArgs, failure *nodeproto.Error, room int) error {
+	switch failure.Code {
+	case nodeproto.CodeUnknownNode, nodeproto.CodeUnknownDevice:
+		return fmt.Errorf("%w\n%s", failure, list(nodes.List(), "", room))
+	case nodeproto.CodeUnknownCommand:
+		node, err := nodes.Get(args.Node)
+		if device, _ := args.Args["device"].(string); err == nil && len(usages(node, device)) > 0 {
+			return nodeproto.Refuse(failure.Code, "no command %.80q. Use node_call again. The commands for %s are: %s", args.Command, device, strings.Join(usages(node, device), "; "))
+		}
+	}
+	return failure
 }
 
 // list writes as many nodes as fit in room, and says how many did not.

@@ -104,3 +104,13 @@ func describe(node fleet.Node, search []string, room int) string {
 	}
 	return text.String()
 }
+
+// usages lists the commands that one device takes, with their arguments.
+func usages(node fleet.Node, device string) (lines []string) {
+	for _, offer := range node.Manifest.Commands {
+		if !offer.Piped && slices.Contains(offer.Devices, device) {
+			lines = append(lines, offer.Name+" "+offer.Usage())
+		}
+	}
+	return lines
+}
