@@ -59,7 +59,7 @@ func TestRealStatesAndBadInput(t *testing.T) {
 	if got := h.readings()["home.temp"]; got != 20.5 || h.events("home.bell.old") != "" {
 		t.Errorf("the temperature is %v, and the retained event gave %q", got, h.events("home.bell.old"))
 	}
-	for _, once := range []string{"entity=home.temp name=Temp", "no function states()", `\"vacuum\" is not supported`, "misplaced + or #", "Tasmota's own"} {
+	for _, once := range []string{"entity=home.temp name=Temp", `no function \"states\"`, `\"vacuum\" is not supported`, "misplaced + or #", "Tasmota's own"} {
 		h.logged(once, 1)
 	}
 

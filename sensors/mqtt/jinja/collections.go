@@ -1,39 +1,37 @@
 package jinja
 
-import (
-	"errors"
-
-	"github.com/nikolalohinski/gonja/v2/exec"
-)
+import "errors"
 
 func collectionFunctions() map[string]operation {
-	entries := func(pick func(key, value *exec.Value) any) operation {
+	entries := func(pick func(key, value *object) any) operation {
 		return func(c call) (any, error) {
-			if !c.in.IsDict() {
+			if !c.in.isDict() {
 				return nil, errors.New("only a dictionary has keys, values and items")
 			}
 			all := []any{}
-			c.in.Iterate(func(_, _ int, key, value *exec.Value) bool {
-				all = append(all, pick(key, value))
-				return true
-			}, func() {})
+			for _, e := range c.in.entries() {
+				all = append(all, pick(e.key, e.value))
+			}
 			return all, nil
 		}
 	}
 	extreme := func(name string) operation {
 		return func(c call) (any, error) {
-			list := exec.AsValue(exec.ValuesList(c.Args))
+			if err := c.need(c.Args...); err != nil {
+				return nil, err
+			}
+			list := wrap(c.Args)
 			if len(c.Args) == 1 {
 				list = c.Args[0]
 			}
-			return c.eval.ExecuteFilterByName(name, list, exec.NewVarArgs()), c.need(c.Args...)
+			return c.operations[name](c.with(list))
 		}
 	}
 	dict := func(c call) (any, error) { return dictOf(c) }
 	return map[string]operation{
-		".keys":   entries(func(key, _ *exec.Value) any { return key.Interface() }),
-		".values": entries(func(_, value *exec.Value) any { return value.Interface() }),
-		".items":  entries(func(key, value *exec.Value) any { return []any{key.Interface(), value.Interface()} }),
+		".keys":   entries(func(key, _ *object) any { return key.held }),
+		".values": entries(func(_, value *object) any { return value.held }),
+		".items":  entries(func(key, value *object) any { return []any{key.held, value.held} }),
 		"min()":   extreme("min"), "max()": extreme("max"),
 		"range()": span, "zip()": zip,
 		"dict()": dict,
@@ -50,14 +48,14 @@ func dictOf(c call) (map[string]any, error) {
 	dict := map[string]any{}
 	for _, pairs := range c.Args {
 		for _, pair := range items(pairs) {
-			if !pair.IsList() || pair.Len() != 2 {
+			if !pair.isList() || pair.Len() != 2 {
 				return nil, errors.New("a dictionary is made from pairs")
 			}
-			dict[pair.Index(0).String()] = pair.Index(1).Interface()
+			dict[pair.Index(0).String()] = pair.Index(1).held
 		}
 	}
 	for name, value := range c.KwArgs {
-		dict[name] = value.Interface()
+		dict[name] = value.held
 	}
 	return dict, nil
 }
@@ -85,7 +83,7 @@ func zip(c call) (any, error) {
 			if i >= column.Len() {
 				return rows, nil
 			}
-			row = append(row, column.Index(i).Interface())
+			row = append(row, column.Index(i).held)
 		}
 		rows = append(rows, row)
 	}

@@ -1,23 +1,18 @@
-// Package jinja renders Home Assistant's value and command templates, with gonja.
+// Package jinja renders Home Assistant's value and command templates.
 //
-// Templates come from whoever can publish to a broker, and gonja has no limits and
-// reads what is missing as zero. So each parsed template is rewritten to send its
-// lookups, sums and calls through this package, which gives them Python's meaning
-// and charges them to a budget.
+// gonja parses them, and this package runs the result. Templates come from whoever
+// can publish to a broker, and gonja's renderer has no limits and reads what is
+// missing as zero. It also finds methods by reflection, so that importing it stops
+// the linker from dropping any, which costs the edge 8 MB.
 package jinja
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
-	"github.com/nikolalohinski/gonja/v2/builtins"
 	"github.com/nikolalohinski/gonja/v2/config"
-	"github.com/nikolalohinski/gonja/v2/exec"
-	"github.com/nikolalohinski/gonja/v2/loaders"
 	"github.com/nikolalohinski/gonja/v2/parser"
+	"github.com/nikolalohinski/gonja/v2/tokens"
 )
 
 // Limits on a template, in bytes.
@@ -28,25 +23,14 @@ const (
 
 // Template is safe for concurrent use.
 type Template struct {
-	parsed *exec.Template
-	size   int
+	body statement
+	size int
 }
 
 // Vars are what a template may refer to: nil, bool, int, float64, string, and
 // []any and map[string]any of those. An error stands for something undefined, and
 // is given as the reason if the template cannot do without it.
 type Vars map[string]any
-
-var environment = sync.OnceValue(func() *exec.Environment {
-	tags := map[string]parser.ControlStructureParser{"set": parseSet}
-	for _, name := range []string{"if", "for", "break", "continue"} {
-		tags[name], _ = builtins.ControlStructures.Get(name)
-	}
-	return &exec.Environment{
-		Context: exec.EmptyContext(), Filters: exec.NewFilterSet(filters()), Tests: tests(),
-		ControlStructures: exec.NewControlStructureSet(tags), Methods: builtins.Methods,
-	}
-})
 
 // Compile fails on bad syntax, and on a tag, filter or function that is not supported.
 func Compile(source string) (_ *Template, err error) {
@@ -58,34 +42,28 @@ func Compile(source string) (_ *Template, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 		if err != nil {
-			err = fmt.Errorf("the template %.80q is not supported: %.200s", source, cmp.Or(errors.Unwrap(err), err).Error())
+			err = fmt.Errorf("the template %.80q is not supported: %.200s", source, err.Error())
 		}
 	}()
-	const name = "/template"
 	syntax := config.New()
-	loader := loaders.MustNewMemoryLoader(map[string]string{name: expandConditionals(source, syntax)})
-	parsed, err := exec.NewTemplate(name, syntax, loader, environment())
+	parsed, err := parser.NewParser("template", tokens.LexAll(expandConditionals(source, syntax), syntax), syntax, nil, tagSet{}).Parse()
 	if err != nil {
 		return nil, err
 	}
-	var r rewriter
-	r.statements(parsed.Root().Nodes)
-	return &Template{parsed, len(source)}, r.err
+	var c compiler
+	return &Template{c.block(parsed.Nodes), len(source)}, c.err
 }
 
 // Render returns the template's output, without the space around it.
 func (t *Template) Render(vars Vars) (text string, err error) {
-	r := &run{vars: vars, left: budget, perItem: stepCost + t.size}
+	r := &run{operations: operations(), vars: vars, left: budget, perItem: stepCost + t.size}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the template failed: %.200s", fmt.Sprint(cause))
 		}
 	}()
-	err = t.parsed.Execute(r, exec.NewContext(map[string]any{runKey: r}))
-	if r.left < 0 {
-		return "", errTooMuch // even if a test such as "is defined" swallowed it
-	} else if err != nil {
-		return "", fmt.Errorf("%.300s", cmp.Or(r.failure, err).Error()) // gonja buries the cause
+	if err := t.body(r); err != nil {
+		return "", err
 	}
 	return strings.TrimSpace(r.output.String()), nil
 }

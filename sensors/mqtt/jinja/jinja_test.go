@@ -49,6 +49,8 @@ func TestRendersAsHomeAssistantDoes(t *testing.T) {
 		{`{% for k, v in value_json.map.items() %}{{ loop.index }}{{ k }}={{ v }}{% endfor %}`, `1k:0=v`},
 		{`{{ iif(value_json.on, 'x', 'y') }} {{ min(3, value_json.n) }} {{ [1, 9] | max }} {{ 6 | bitwise_and(3) }} {{ 'on' | bool }}`, `x 3 9 2 True`},
 		{`{{ 86400 | timestamp_utc }} {{ as_timestamp('1970-01-01T00:01:00Z') }}`, `1970-01-02T00:00:00+00:00 60.0`},
+		{`{{ [3, 1, 2] | sort | map('string') | join('-') }} {{ [1, 2.5] | sum }} {{ ','.join(['a', 'b']) }} {{ ' x ' | trim }}{{ 'abcd'[-3:-1] }}`, `1-2-3 3.5 a,b xbc`},
+		{`{{ [{'a': 1}, {'a': 5}] | selectattr('a', 'gt', 2) | map(attribute='a') | first }} {{ [0, 4] | select | list }} {{ '{} {:02d}%'.format('n', 3) }}`, `5 [4] n 03%`},
 		{`a  {%- if value_json.n > 5 -%}  b  {%- endif %} {# note #}{{- 'c' if true else 'd' -}} e`, `ab ce`},
 		{`{{ value_json.n | int > 5 }} {{ value_json.s | length == 3 and value_json.n in [7, 8] }} {{ -value_json.n | abs }}`, `True True 7`},
 	} {
@@ -69,7 +71,7 @@ func TestFailsWithTheCause(t *testing.T) {
 		{`{{ value_json.null * 10 }}`, payload, `cannot work out`},
 		{`{{ value_json.s | float }}`, payload, `not a number`},
 		{`{{ value_json.n }}`, `{"n":1} junk`, `not JSON`},
-		{`{{ states('sensor.x') }}`, payload, `no function states()`},
+		{`{{ states('sensor.x') }}`, payload, `no function "states"`},
 		{`{{ value | nonsense }}`, payload, `no filter "nonsense"`},
 		{`{% include "other" %}`, payload, `not supported`},
 		{`{{ value_json.`, payload, `not supported`},
@@ -85,4 +87,14 @@ func TestFailsWithTheCause(t *testing.T) {
 			t.Errorf("%s = %q, %v; want an error with %q", test[0], got, err, test[2])
 		}
 	}
+}
+
+func FuzzOutputIsBounded(f *testing.F) {
+	f.Add(`{% for k, v in value_json.items() if k %}{{ (v if v else {'a': [k]}) | to_json ~ '\d' }}{% endfor %}{# c #}`)
+	f.Add(`{% set a = value_json.s.split('_')[-1:] %}{% if a is not none %}{{ '%s' % a[0] }}{% elif 1 %}{% else %}{% endif %}`)
+	f.Fuzz(func(t *testing.T, source string) {
+		if got, _ := render(source, payload); len(got) > jinja.MaxOutput {
+			t.Errorf("%q gave %d bytes", source, len(got))
+		}
+	})
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/nikolalohinski/gonja/v2/exec"
 )
 
 func numberFilters() map[string]operation {
@@ -20,7 +18,7 @@ func numberFilters() map[string]operation {
 		"multiply":  onNumber(1, func(c call, n float64) any { return n * c.First().Float() }),
 		"add":       onNumber(1, func(c call, n float64) any { return n + c.First().Float() }),
 		"abs": onNumber(0, func(c call, n float64) any {
-			if c.in.IsInteger() {
+			if c.in.isInteger() {
 				return integer(math.Abs(n))
 			}
 			return math.Abs(n)
@@ -37,13 +35,13 @@ func numberFilters() map[string]operation {
 	}
 }
 
-func toNumber(v *exec.Value) (float64, error) {
+func toNumber(v *object) (float64, error) {
 	if n, ok := numeric(v); ok {
 		return n, nil
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(v.String()), 64)
 	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-		return 0, fmt.Errorf("%.40q is not a number", show(v))
+		return 0, fmt.Errorf("%.40q is not a number", v.String())
 	}
 	return n, nil
 }
@@ -87,7 +85,7 @@ func round(c call, n float64) any {
 }
 
 func toInt(c call) (any, error) {
-	if base := c.arg(1, "base"); base != nil && c.in.IsString() {
+	if base := c.arg(1, "base"); base != nil && c.in.isString() {
 		digits := strings.ToLower(strings.TrimSpace(c.in.String()))
 		digits = strings.TrimPrefix(digits, map[int]string{2: "0b", 8: "0o", 16: "0x"}[base.Integer()])
 		if n, err := strconv.ParseInt(digits, base.Integer(), 64); err == nil {
@@ -107,5 +105,5 @@ func toBool(c call) (any, error) {
 	case "0", "false", "no", "off", "disable":
 		return false, nil
 	}
-	return c.orDefault(0, fmt.Errorf("%.40q is neither true nor false", show(c.in)))
+	return c.orDefault(0, fmt.Errorf("%.40q is neither true nor false", c.in.String()))
 }

@@ -1,25 +1,18 @@
 package jinja
 
-import (
-	"regexp"
-
-	"github.com/nikolalohinski/gonja/v2/exec"
-)
+import "regexp"
 
 func patternFilters() map[string]operation {
 	group := regexp.MustCompile(`\\(\d)`)
 	return map[string]operation{
-		"regex_search": onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return re.MatchString(show(c.in)), nil }),
-		"regex_match": onPattern(1, func(c call, re *regexp.Regexp) (any, error) {
-			at := re.FindStringIndex(show(c.in))
-			return at != nil && at[0] == 0, nil
-		}),
-		"regex_findall": onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return findAll(re, show(c.in)), nil }),
+		"regex_search":  onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return re.MatchString(c.in.String()), nil }),
+		"regex_match":   onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return startsWith(re, c.in.String()), nil }),
+		"regex_findall": onPattern(1, func(c call, re *regexp.Regexp) (any, error) { return findAll(re, c.in.String()), nil }),
 		"regex_findall_index": onPattern(2, func(c call, re *regexp.Regexp) (any, error) {
-			return c.item(exec.AsValue(findAll(re, show(c.in))), orValue(c.arg(1, "index"), 0))
+			return c.item(wrap(findAll(re, c.in.String())), orValue(c.arg(1, "index"), 0))
 		}),
 		"regex_replace": onPattern(2, func(c call, re *regexp.Regexp) (any, error) {
-			in, with := show(c.in), orValue(c.arg(1, "replace"), "").String()
+			in, with := c.in.String(), orValue(c.arg(1, "replace"), "").String()
 			if err := c.afford(len(in)+1, len(with)); err != nil {
 				return nil, err
 			}
@@ -28,9 +21,9 @@ func patternFilters() map[string]operation {
 	}
 }
 
-func orValue(given *exec.Value, fallback any) *exec.Value {
+func orValue(given *object, fallback any) *object {
 	if given == nil {
-		return exec.AsValue(fallback)
+		return wrap(fallback)
 	}
 	return given
 }
@@ -39,10 +32,10 @@ func orValue(given *exec.Value, fallback any) *exec.Value {
 func onPattern(ignoreCase int, apply func(call, *regexp.Regexp) (any, error)) operation {
 	return func(c call) (any, error) {
 		pattern := orValue(c.arg(0, "find"), "").String()
-		if orValue(c.arg(ignoreCase, "ignorecase"), false).IsTrue() {
+		if orValue(c.arg(ignoreCase, "ignorecase"), false).isTrue() {
 			pattern = "(?i)" + pattern
 		}
-		if err := c.afford(len(show(c.in))+stepCost, len(pattern)); err != nil {
+		if err := c.afford(len(c.in.String())+stepCost, len(pattern)); err != nil {
 			return nil, err
 		}
 		re, err := regexp.Compile(pattern)
@@ -53,12 +46,17 @@ func onPattern(ignoreCase int, apply func(call, *regexp.Regexp) (any, error)) op
 	}
 }
 
+func startsWith(re *regexp.Regexp, text string) bool {
+	at := re.FindStringIndex(text)
+	return at != nil && at[0] == 0
+}
+
 // findAll is Python's: each match is its only group, its list of groups, or itself.
 func findAll(re *regexp.Regexp, text string) []any {
 	found := []any{}
 	for _, match := range re.FindAllStringSubmatch(text, -1) {
 		if len(match) > 2 {
-			found = append(found, match[1:])
+			found = append(found, listOf(match[1:]).held)
 		} else {
 			found = append(found, match[len(match)-1])
 		}

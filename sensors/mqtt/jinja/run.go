@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/nikolalohinski/gonja/v2/exec"
 )
 
 // The budget counts work, and not time, so a template that works on an idle
@@ -15,32 +13,26 @@ const (
 	budget   = 4 << 20
 	stepCost = 64
 	maxDepth = 64
-	runKey   = " run" // no template can spell it
 )
 
 var errTooMuch = errors.New("the template does too much work")
 
 // run is the state of one rendering.
 type run struct {
-	vars    Vars
-	left    int
-	perItem int // what one round of a loop costs
-	output  strings.Builder
-	missing error // why the latest undefined value was
-	failure error
+	operations   map[string]operation
+	vars, locals Vars
+	left         int
+	perItem      int // what one round of a loop costs
+	output       strings.Builder
+	missing      error // why the latest undefined value was
 }
 
-func runOf(e *exec.Evaluator) *run {
-	r, _ := e.Environment.Context.Get(runKey)
-	return r.(*run)
-}
-
-func (r *run) Write(p []byte) (int, error) {
-	if r.output.Len()+len(p) > MaxOutput {
-		r.failure = fmt.Errorf("the template's output is over %d bytes", MaxOutput)
-		return 0, r.failure
+func (r *run) write(text string) error {
+	if r.output.Len()+len(text) > MaxOutput {
+		return fmt.Errorf("the template's output is over %d bytes", MaxOutput)
 	}
-	return r.output.Write(p)
+	r.output.WriteString(text)
+	return nil
 }
 
 // afford charges for count things of that size, before they are made.
@@ -55,41 +47,37 @@ func (r *run) afford(count, size int) error {
 
 // weigh charges for a value, all the way down, so that none can be built that is
 // too large to print or that holds itself.
-func (r *run) weigh(v *exec.Value, depth int) (err error) {
+func (r *run) weigh(v *object, depth int) error {
 	switch {
 	case depth > maxDepth:
 		return r.afford(1, budget+1)
-	case v.IsString():
+	case v.isString():
 		return r.afford(1, stepCost+len(v.String()))
-	case v.IsIterable():
-		v.Iterate(func(_, _ int, key, value *exec.Value) bool {
-			if err = r.weigh(key, depth+1); err == nil && value != nil {
-				err = r.weigh(value, depth+1)
-			}
-			return err == nil
-		}, func() {})
+	}
+	parts := items(v)
+	for _, e := range v.entries() {
+		parts = append(parts, e.value)
+	}
+	for _, part := range parts {
+		if err := r.weigh(part, depth+1); err != nil {
+			return err
+		}
 	}
 	return r.afford(1, stepCost)
 }
 
-// undefined is a name or key that is not there. As a list it is false and empty
-// to gonja, as it is in Jinja.
-type undefined []any
+// undefined is a name or key that is not there. It is false and empty.
+type undefined struct{}
 
-func (undefined) String() string { return "" }
+func isUndefined(v *object) bool { return is[undefined](v) }
 
-func isUndefined(v *exec.Value) bool {
-	_, is := v.Interface().(undefined)
-	return is
-}
-
-func (r *run) lack(reason error) undefined {
+func (r *run) lack(reason error) *object {
 	r.missing = reason
-	return undefined{}
+	return wrap(undefined{})
 }
 
 // need fails if any of values is undefined.
-func (r *run) need(values ...*exec.Value) error {
+func (r *run) need(values ...*object) error {
 	if slices.ContainsFunc(values, isUndefined) {
 		return r.missing
 	}
@@ -99,13 +87,21 @@ func (r *run) need(values ...*exec.Value) error {
 // call is one use of a filter, a function or an operator.
 type call struct {
 	*run
-	*exec.VarArgs
-	eval *exec.Evaluator
-	in   *exec.Value
+	Args   []*object
+	KwArgs map[string]*object
+	in     *object
 }
 
+// with is another call in the same run.
+func (c call) with(in *object, args ...*object) call {
+	return call{run: c.run, in: in, Args: args}
+}
+
+// First is the first argument, or None.
+func (c call) First() *object { return orValue(c.arg(0, ""), nil) }
+
 // arg returns the argument at place i or with this name, or nil.
-func (c call) arg(i int, name string) *exec.Value {
+func (c call) arg(i int, name string) *object {
 	if i < len(c.Args) {
 		return c.Args[i]
 	}
@@ -122,22 +118,16 @@ func (c call) orDefault(i int, err error) (any, error) {
 
 type operation func(call) (any, error)
 
-// filter makes op one of gonja's, and charges a step for it.
-func (op operation) filter(e *exec.Evaluator, in *exec.Value, args *exec.VarArgs) *exec.Value {
-	if in.IsError() {
-		return in
+// do charges a step for op.
+func (op operation) do(c call) (*object, error) {
+	if err := c.afford(1, stepCost); err != nil {
+		return nil, err
 	}
-	r := runOf(e)
-	var result any
-	err := r.afford(1, stepCost)
-	if err == nil {
-		result, err = op(call{r, args, e, in})
-	}
+	result, err := op(c)
 	if err != nil {
-		r.failure = err
-		return exec.AsValue(err)
+		return nil, err
 	}
-	return exec.ToValue(result)
+	return wrap(result), nil
 }
 
 // weighed is op for one whose work grows with what it is given, which must be defined.
@@ -145,7 +135,7 @@ func (op operation) weighed(c call) (any, error) {
 	if err := c.need(c.in); err != nil {
 		return nil, err
 	}
-	for _, v := range append([]*exec.Value{c.in}, c.Args...) {
+	for _, v := range append([]*object{c.in}, c.Args...) {
 		if err := c.weigh(v, 0); err != nil {
 			return nil, err
 		}
