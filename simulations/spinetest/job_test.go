@@ -124,7 +124,7 @@ func TestAStandingApprovalCoversOnlyItsScope(t *testing.T) {
 
 func TestAWrongGuessIsAnsweredWithWhatThereIs(t *testing.T) {
 	s := newSite(t, obedient)
-	s.ask("do "+order("fan.on", nodeproto.Args{"device": "fan"}))().Exits(0, "output.set {value: number")
+	s.ask("do "+order("fan.on", nil))().Exits(0, "output.set {value: number")
 	s.ask("do "+switchOn("blower"))().Exits(0, "device fan: sensor.read, output.set")
 	s.ask(`do {"node":"fan","command":"output.set"}`)().Exits(0, "node pi (online")
 }

@@ -20,8 +20,8 @@ type lookArgs struct {
 
 type callArgs struct {
 	Node    string         `json:"node" jsonschema:"the node's name"`
-	Command string         `json:"command" jsonschema:"such as camera.snap, sensor.read or output.set"`
-	Args    nodeproto.Args `json:"args,omitempty" jsonschema:"such as {\"device\":\"fan\",\"value\":1}"`
+	Command string         `json:"command" jsonschema:"output.set, sensor.read, camera.snap, or another that the node lists"`
+	Args    nodeproto.Args `json:"args,omitempty"`
 }
 
 // Tools returns nodes and node_call.
@@ -31,7 +31,8 @@ func Tools(service *calls.Service) []tools.Tool {
 			func(_ context.Context, args lookArgs, call tools.Call) (tools.Result, error) {
 				return look(service.Fleet, args, call.Room)
 			}),
-		tools.New("node_call", "Run a command on a node: take a picture, read a sensor or set an output.",
+		tools.New("node_call", `Use a device now. To switch one: command "output.set", args {"device":ID,"value":1 or 0}. `+
+			`To read one: "sensor.read", {"device":ID}. To see: "camera.snap".`,
 			func(ctx context.Context, args callArgs, call tools.Call) (tools.Result, error) {
 				return run(ctx, service, args, call)
 			}),
@@ -72,8 +73,11 @@ func correct(nodes *fleet.Fleet, args callArgs, failure *nodeproto.Error, room i
 	case nodeproto.CodeUnknownNode, nodeproto.CodeUnknownDevice:
 		return fmt.Errorf("%w\n%s", failure, list(nodes.List(), "", room))
 	case nodeproto.CodeUnknownCommand:
-		node, err := nodes.Get(args.Node)
-		if device, _ := args.Args["device"].(string); err == nil && len(usages(node, device)) > 0 {
+		device, named := args.Args["device"].(string)
+		if !named {
+			device, _, _ = strings.Cut(args.Command, ".") // as in fan.on
+		}
+		if node, err := nodes.Get(args.Node); err == nil && len(usages(node, device)) > 0 {
 			return nodeproto.Refuse(failure.Code, "no command %.80q. Use node_call again. The commands for %s are: %s", args.Command, device, strings.Join(usages(node, device), "; "))
 		}
 	}
