@@ -18,13 +18,12 @@ type runArgs struct {
 // catalogue holds the commands whose effect is known.
 var catalogue = []*nodeproto.Spec{
 	nodeproto.CameraList, nodeproto.CameraSnap, nodeproto.CameraClip, nodeproto.ScreenSnapshot, nodeproto.ScreenRecord,
-	nodeproto.DeviceInfo, nodeproto.DeviceStatus, nodeproto.SystemWhich, nodeproto.SystemNotify,
+	nodeproto.DeviceInfo, nodeproto.DeviceStatus, nodeproto.SystemWhich, nodeproto.SystemNotify, nodeproto.LocationGet, nodeproto.CanvasHide,
 	// A stock node takes no standard input.
 	nodeproto.Declare[runArgs](&nodeproto.Spec{
 		Name: nodeproto.SystemRun.Name, Tier: nodeproto.High, Changes: true, TimeoutMs: nodeproto.SystemRun.TimeoutMs,
 		Summary: "Run a program, with no shell and no sandbox",
 	}),
-	nodeproto.Declare[nodeproto.LocationArgs](private("location.get", "Say where the device is")),
 
 	read("camera.ptz.status", "Say where a camera points: {deviceId}"),
 	read("device.apps", "List the installed apps: {query?, limit?}"),
@@ -47,7 +46,6 @@ var catalogue = []*nodeproto.Spec{
 
 	change("calendar.add", "Add a calendar entry"),
 	change("camera.ptz.control", "Turn or zoom a camera: {deviceId, operation, target?, delta?}"),
-	change("canvas.hide", "Close the canvas"),
 	change("canvas.navigate", "Show another page on the canvas"),
 	change("canvas.present", "Show a page on the canvas"),
 	change("contacts.add", "Add a contact"),
