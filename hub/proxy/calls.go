@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tendril/internal/bootclock"
+	"tendril/internal/stall"
 	"tendril/nodeproto"
 )
 
@@ -114,7 +115,8 @@ func (n *Node) openPipe(call *nodeproto.Call) (io.ReadWriteCloser, error) {
 		_ = near.Close()
 		return nil, nodeproto.Refuse(nodeproto.CodeTransfer, "cannot reach the caller: %v", err)
 	}
-	return near, nil
+	// As on an edge, a caller who falls silent must not keep a camera running.
+	return stall.Guard(near, nodeproto.StreamStall, nodeproto.StreamStall), nil
 }
 
 func (n *Node) pack(reply Reply) (nodeproto.Result, error) {

@@ -34,7 +34,8 @@ type Request struct {
 	// StartBy is the last moment at which the command may be sent on.
 	StartBy time.Time
 	// Pipe leads to the caller of a piped command, and is closed when the call ends.
-	// It has no buffer: a write waits for the other end to read.
+	// It has no buffer: a write waits for the other end to read. A read or write
+	// fails once it has waited for [nodeproto.StreamStall].
 	Pipe io.ReadWriteCloser
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -144,6 +145,24 @@ func TestAPipeCarriesBytesBothWays(t *testing.T) {
 		t.Errorf("got %q, %v", echo, err)
 	}
 	s.want(s.call(nodeproto.CameraLive, nodeproto.Low), nodeproto.CodeTransfer)
+}
+
+func TestASilentCallerEndsAPipe(t *testing.T) {
+	t.Parallel()
+	ended := make(chan error, 1)
+	s := newSite(t, "", func(_ context.Context, req proxy.Request) (proxy.Reply, error) {
+		_, err := io.Copy(io.Discard, req.Pipe)
+		ended <- err
+		return proxy.Reply{}, err
+	})
+	order := s.order(nodeproto.CameraLive, nodeproto.Low)
+	order.Pipe = func(pipe io.ReadWriteCloser) { _, _ = io.Copy(io.Discard, pipe) }
+	ctx, cancel := context.WithTimeout(t.Context(), 3*nodeproto.StreamStall)
+	defer cancel()
+	_, _ = s.fleet.Call(ctx, order)
+	if err := <-ended; !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("the pipe ended with %v, not for the caller's silence", err)
+	}
 }
 
 func TestWhatStopsARunningCommand(t *testing.T) {

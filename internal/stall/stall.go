@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Conn is a TLS connection on which each read and write has its own deadline,
+// Conn is a connection on which each read and write has its own deadline,
 // so a slow peer may take as long as it likes but a stuck one may not.
 type Conn struct {
 	net.Conn
@@ -16,8 +16,12 @@ type Conn struct {
 }
 
 // Guard wraps conn. Deadlines set on the result are ignored.
-func Guard(conn *tls.Conn, read, write time.Duration) *Conn {
-	return &Conn{Conn: conn, raw: conn.NetConn(), read: read, write: write}
+func Guard(conn net.Conn, read, write time.Duration) *Conn {
+	raw := conn
+	if secure, ok := conn.(*tls.Conn); ok {
+		raw = secure.NetConn()
+	}
+	return &Conn{Conn: conn, raw: raw, read: read, write: write}
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
