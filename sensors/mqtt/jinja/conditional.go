@@ -60,7 +60,9 @@ func (x *expander) group(statement bool) string {
 			statement = statement && token.Type != tokens.Assign
 		default:
 			word := x.take()
-			if token.Type == tokens.Name && !statement && (token.Val == "if" || token.Val == "else") {
+			if last := len(words) - 1; last >= 0 && words[last] == "." && subscript(token) != "" {
+				words, word = words[:last], subscript(token)+" "
+			} else if token.Type == tokens.Name && !statement && (token.Val == "if" || token.Val == "else") {
 				word = keyword + token.Val
 			} else if token.Type == tokens.String {
 				word = keepEscapes(word)
@@ -70,6 +72,16 @@ func (x *expander) group(statement bool) string {
 	}
 	flush()
 	return out.String()
+}
+
+// subscript respells what follows a dot, if gonja would take it for a keyword or a fraction.
+func subscript(token *tokens.Token) string {
+	if token.Type == tokens.Float {
+		return "[" + strings.Replace(token.Val, ".", "][", 1) + "]"
+	} else if slices.Contains([]string{"in", "is", "not", "and", "or", "if", "else"}, token.Val) {
+		return "['" + token.Val + "']"
+	}
+	return ""
 }
 
 // keepEscapes doubles the backslash of an escape such as \d, which Python leaves

@@ -11,7 +11,10 @@ import (
 type expression func(*run) (*object, error)
 
 // compiler turns gonja's syntax tree into closures, and keeps the first mistake.
-type compiler struct{ err error }
+type compiler struct {
+	err    error
+	depths map[int]int
+}
 
 func (c *compiler) refuse(format string, args ...any) {
 	c.err = cmp.Or(c.err, fmt.Errorf(format, args...))
@@ -122,7 +125,9 @@ func (c *compiler) find(what, key, name string) operation {
 
 func (c *compiler) binary(n *nodes.BinaryExpression) expression {
 	token := n.Operator.Token
-	if token.Type != tokens.And && token.Type != tokens.Or {
+	if isComparison(token) {
+		return c.comparison(n)
+	} else if token.Type != tokens.And && token.Type != tokens.Or {
 		return c.apply(operator(token.Val), n.Left, []nodes.Expression{n.Right}, nil)
 	}
 	right := c.expression(n.Right)

@@ -2,6 +2,7 @@ package jinja
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"sync"
 
@@ -22,6 +23,10 @@ var operations = sync.OnceValue(func() map[string]operation {
 	all["default"], all["d"], all["iif"], all[".get"] = orElse, orElse, iif, get
 	all["is_defined"] = func(c call) (any, error) { return c.in, c.need(c.in) }
 	all["attr"] = func(c call) (any, error) { return c.item(c.in, c.First()) }
+	// These fail only when they are reached: templates fall back on them to keep a value.
+	for _, name := range []string{"states", "is_state", "state_attr"} {
+		all[name+"()"] = func(call) (any, error) { return nil, fmt.Errorf("there is no function %q", name) }
+	}
 	for name, test := range tests() {
 		all["is "+name] = test
 	}

@@ -46,11 +46,12 @@ func Compile(source string) (_ *Template, err error) {
 		}
 	}()
 	syntax := config.New()
-	parsed, err := parser.NewParser("template", tokens.LexAll(expandConditionals(source, syntax), syntax), syntax, nil, tagSet{}).Parse()
+	expanded := expandConditionals(source, syntax)
+	parsed, err := parser.NewParser("template", tokens.LexAll(expanded, syntax), syntax, nil, tagSet{}).Parse()
 	if err != nil {
 		return nil, err
 	}
-	var c compiler
+	c := compiler{depths: depths(tokens.LexAll(expanded, syntax))}
 	return &Template{c.block(parsed.Nodes), len(source)}, c.err
 }
 

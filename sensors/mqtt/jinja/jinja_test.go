@@ -53,6 +53,16 @@ func TestRendersAsHomeAssistantDoes(t *testing.T) {
 		{`{{ [{'a': 1}, {'a': 5}] | selectattr('a', 'gt', 2) | map(attribute='a') | first }} {{ [0, 4] | select | list }} {{ '{} {:02d}%'.format('n', 3) }}`, `5 [4] n 03%`},
 		{`a  {%- if value_json.n > 5 -%}  b  {%- endif %} {# note #}{{- 'c' if true else 'd' -}} e`, `ab ce`},
 		{`{{ value_json.n | int > 5 }} {{ value_json.s | length == 3 and value_json.n in [7, 8] }} {{ -value_json.n | abs }}`, `True True 7`},
+		{`{{ 1 < value_json.n < 5 }} {{ 5 < value_json.n <= 7 }} {{ not 1 < 7 < 5 }} {{ (1 > 7) < 5 }} {{ 1 < (2 + 1) < 2 }}`, `False True True True False`},
+		{`{{ value_json.s | truncate(254, True, '', 0) }} {{ 'one two three four' | truncate(12) }} {{ 'abcdef' | truncate(3, True, '', 0) }}`, `a_b one two... abc`},
+		{`{{ {'in': 1}.in }} {{ {'if': 2}.if if true else 0 }} {{ [[3, 4]].0.1 }}`, `1 2 4`},
+		{`{{ value_json.n if value_json.n is defined else states(entity_id) }}`, `7`},
+		{`{% set l = [{'a': {'b': 12}}, {'a': {'b': 3}}] %}{{ l | sort(attribute='a.b') | join(',', attribute='a.b') }} {{ (l | max(attribute='a.b')).a.b }} {{ l | sum(attribute='a.b') }}`, `3,12 12 15`},
+		{`{{ [1, 3, 2] | sort(reverse=true) }} {{ [{}] | map(attribute='a', default=1) | list }} {{ [1, 2] | average }} {{ ['a', 'b'].index('b') }} {{ 'ab' | reverse }}`, `[3, 2, 1] [1] 1.5 1 ba`},
+		{`{% set a, b = value_json.s.split('_') %}{{ '{1}{0:s}{c:.1f}'.format(a, b, c=2) }} {{ 'a-b_c' | title }} {{ 'a_b'.title() }} {{ '7'.zfill(3) }}`, `ba2.0 A-B_c A_B 007`},
+		{`{{ value_json.n is divisibleby 7 }} {{ value_json.on is sameas true }} {{ value_json.n | clamp(0, 5) }} {{ pi | round(2) }}`, `True True 5.0 3.14`},
+		{`{{ (as_datetime(100000) - timedelta(minutes=1)).isoformat() }} {{ timedelta(seconds=90061) }} {{ 61 | timestamp_custom('%H:%M:%S', false) }}`, `1970-01-02T03:45:40+00:00 1 day, 1:01:01 00:01:01`},
+		{`{{ strptime('02.01.1970 +01:00', '%d.%m.%Y %z').timestamp() }} {{ as_timestamp('1970-01-01T01:00:05+0100') }}`, `82800.0 5.0`},
 	} {
 		if got, err := render(test[0], payload); err != nil || got != test[1] {
 			t.Errorf("%s = %q, %v; want %q", test[0], got, err, test[1])

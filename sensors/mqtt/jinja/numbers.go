@@ -17,6 +17,9 @@ func numberFilters() map[string]operation {
 		"sqrt":      onNumber(0, func(_ call, n float64) any { return math.Sqrt(n) }),
 		"multiply":  onNumber(1, func(c call, n float64) any { return n * c.First().Float() }),
 		"add":       onNumber(1, func(c call, n float64) any { return n + c.First().Float() }),
+		"clamp": onNumber(2, func(c call, n float64) any {
+			return min(max(n, c.First().Float()), orValue(c.arg(1, "max_value"), n).Float())
+		}),
 		"abs": onNumber(0, func(c call, n float64) any {
 			if c.in.isInteger() {
 				return integer(math.Abs(n))
@@ -85,6 +88,9 @@ func round(c call, n float64) any {
 }
 
 func toInt(c call) (any, error) {
+	if c.in.isInteger() { // a float cannot hold them all
+		return c.in, nil
+	}
 	if base := c.arg(1, "base"); base != nil && c.in.isString() {
 		digits := strings.ToLower(strings.TrimSpace(c.in.String()))
 		digits = strings.TrimPrefix(digits, map[int]string{2: "0b", 8: "0o", 16: "0x"}[base.Integer()])

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // object is a value with Python's manners. It holds one of the types of [Vars], a
-// [dictionary], a [namespace] or [undefined].
+// [dictionary], a [namespace], a [time.Duration] or [undefined].
 type object struct{ held any }
 
 // dictionary is one that a template wrote. Its keys need not be text.
@@ -146,6 +147,8 @@ func (o *object) String() string {
 		return v
 	case bool:
 		return map[bool]string{true: "True", false: "False"}[v]
+	case time.Duration:
+		return clock(v)
 	case int:
 		return strconv.Itoa(v)
 	case float64:

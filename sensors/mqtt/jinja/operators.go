@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 func (r *run) lookUp(name string) any {
@@ -15,6 +16,8 @@ func (r *run) lookUp(name string) any {
 	}
 	if reason, failed := value.(error); failed {
 		return r.lack(reason)
+	} else if n, known := map[string]float64{"pi": math.Pi, "e": math.E}[name]; !ok && known {
+		return n
 	} else if !ok && name != "none" {
 		return r.lack(fmt.Errorf("%q is not defined", name))
 	}
@@ -127,6 +130,9 @@ func (c call) operate(a *object, operator string, b *object) (any, error) {
 		return a.String() + b.String(), nil
 	case aNumber && bNumber:
 		return calculate(x, operator, y, !a.isFloat() && !b.isFloat())
+	case is[time.Duration](b) && (operator == "+" || operator == "-"):
+		at, err := parseTime(a.String())
+		return at.Add(b.held.(time.Duration) * map[string]time.Duration{"+": 1, "-": -1}[operator]).Format(isoTime), err
 	case operator == "+" && a.isList() && b.isList():
 		return slices.Concat(items(a), items(b)), nil
 	case operator == "*" && a.isString() && b.isInteger():

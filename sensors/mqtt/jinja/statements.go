@@ -96,11 +96,7 @@ func (c *compiler) loop(n *loop) statement {
 		for _, item := range items(c.in) {
 			c.locals = Vars{}
 			maps.Copy(c.locals, outer)
-			for i, name := range n.names {
-				if c.locals[name] = item; len(n.names) > 1 {
-					c.locals[name] = item.Index(i)
-				}
-			}
+			c.bind(n.names, item)
 			if keep, err := wanted(c.run); err != nil {
 				return nil, err
 			} else if n.filter == nil || keep.isTrue() {
@@ -120,6 +116,15 @@ func (c *compiler) loop(n *loop) statement {
 	}, n.over)
 }
 
+// bind gives value to one name, or its items to several.
+func (r *run) bind(names []string, value *object) {
+	for i, name := range names {
+		if r.locals[name] = value; len(names) > 1 {
+			r.locals[name] = value.Index(i)
+		}
+	}
+}
+
 // namespace is the one value that a template may change.
 type namespace map[string]any
 
@@ -128,12 +133,12 @@ func (s *set) assign(c call) (any, error) {
 		if c.locals == nil {
 			c.locals = Vars{}
 		}
-		c.locals[s.name] = c.in
+		c.bind(s.names, c.in)
 		return nil, c.weigh(c.in, 0)
 	}
-	fields, ok := wrap(c.locals[s.name]).held.(namespace)
+	fields, ok := wrap(c.locals[s.names[0]]).held.(namespace)
 	if !ok {
-		return nil, fmt.Errorf("%s is not a namespace, so its fields cannot be set", s.name)
+		return nil, fmt.Errorf("%s is not a namespace, so its fields cannot be set", s.names[0])
 	}
 	fields[s.field] = c.in.held
 	return nil, c.weigh(wrap(fields), 0)

@@ -63,6 +63,15 @@ func parseIf(p, args *parser.Parser) (nodes.ControlStructure, error) {
 	}
 }
 
+func names(args *parser.Parser) (all []string) {
+	for name := args.Match(tokens.Name); name != nil; name = args.Match(tokens.Name) {
+		if all = append(all, name.Val); args.Match(tokens.Comma) == nil {
+			break
+		}
+	}
+	return all
+}
+
 type loop struct {
 	place
 	names        []string
@@ -72,12 +81,7 @@ type loop struct {
 
 func parseFor(p, args *parser.Parser) (_ nodes.ControlStructure, err error) {
 	l := &loop{place: place{args.Current()}}
-	for name := args.Match(tokens.Name); name != nil; name = args.Match(tokens.Name) {
-		if l.names = append(l.names, name.Val); args.Match(tokens.Comma) == nil {
-			break
-		}
-	}
-	if len(l.names) == 0 || args.Match(tokens.In) == nil {
+	if l.names = names(args); len(l.names) == 0 || args.Match(tokens.In) == nil {
 		return nil, errors.New("for takes names, in and a list")
 	}
 	if l.over, err = args.ParseExpression(); err == nil && args.MatchName("if") != nil {
@@ -98,19 +102,21 @@ func parseFor(p, args *parser.Parser) (_ nodes.ControlStructure, err error) {
 
 type set struct {
 	place
-	name, field string
-	value       nodes.Expression
+	names []string
+	field string
+	value nodes.Expression
 }
 
 func parseSet(_, args *parser.Parser) (_ nodes.ControlStructure, err error) {
-	name, field := args.Match(tokens.Name), &tokens.Token{}
+	s, field := &set{place: place{args.Current()}}, &tokens.Token{}
+	s.names = names(args)
 	if args.Match(tokens.Dot) != nil {
 		field = args.Match(tokens.Name)
 	}
-	if name == nil || field == nil || args.Match(tokens.Assign) == nil {
-		return nil, errors.New("set takes one name, = and a value")
+	if len(s.names) == 0 || field == nil || args.Match(tokens.Assign) == nil {
+		return nil, errors.New("set takes names, = and a value")
 	}
-	s := &set{place: place{name}, name: name.Val, field: field.Val}
+	s.field = field.Val
 	s.value, err = last(args)
 	return s, err
 }
