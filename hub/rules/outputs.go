@@ -25,14 +25,23 @@ type output struct {
 	written uint64     // the ticket of the last write that succeeded
 }
 
+// argsOf returns the arguments of a step of output.set as its node will read them.
+// The call reports what is wrong with them.
+func (r *Runner) argsOf(step nodeproto.Step) nodeproto.Args {
+	if node, _ := r.Fleet.Get(step.Node); live.Described(node) {
+		if action, err := node.Manifest.Resolve(step.Command, step.Args); err == nil {
+			return action.Args
+		}
+	}
+	if args, err := nodeproto.OutputSet.Check(step.Args); err == nil {
+		return args
+	}
+	return step.Args // the value may be a choice, which only the manifest knows
+}
+
 // keyOf names the output that a step of output.set writes.
 func (r *Runner) keyOf(step nodeproto.Step) outputKey {
-	args, _ := nodeproto.OutputSet.Check(step.Args) // the call reports what is wrong with them
-	device, _ := args["device"].(string)
-	if node, _ := r.Fleet.Get(step.Node); device == "" && live.Described(node) {
-		action, _ := node.Manifest.Resolve(step.Command, step.Args)
-		device = action.Device
-	}
+	device, _ := r.argsOf(step)["device"].(string)
 	return outputKey{step.Node, device}
 }
 
@@ -42,8 +51,10 @@ func (r *Runner) prepare(step nodeproto.Step, cause *rule.Cause) *act {
 	if step.Command != nodeproto.OutputSet.Name {
 		return a
 	}
-	args, _ := nodeproto.OutputSet.Check(step.Args) // the call reports what is wrong with them
-	a.level, _ = args["value"].(float64)
+	switch level := r.argsOf(step)["value"].(type) {
+	case float64, string:
+		a.level = level
+	}
 	key := r.keyOf(step)
 	if r.outputs[key] == nil {
 		r.outputs[key] = &output{}
@@ -91,7 +102,7 @@ func (r *Runner) echoed(node, reading string, value any) *output {
 	if on, isSwitch := value.(bool); isSwitch {
 		value = map[bool]float64{true: 1}[on]
 	}
-	if o := r.outputs[outputKey{node, device}]; isLevel && o != nil && o.last != nil && value == o.last.level {
+	if o := r.outputs[outputKey{node, device}]; isLevel && o != nil && o.last != nil && value != nil && value == o.last.level {
 		return o
 	}
 	return nil

@@ -328,6 +328,21 @@ func TestRuleThatReadsItsOwnOutputIsStopped(t *testing.T) {
 	})
 }
 
+func TestRuleThatReadsItsOwnChoiceIsStopped(t *testing.T) {
+	test(t, `
+- id: flip
+  when: b.mode.value == "eco"
+  do: [{node: b, command: output.set, args: {device: mode, value: Heat}}]
+  undo: [{node: b, command: output.set, args: {device: mode, value: eco}}]
+`, func(r *rig) {
+		for range 10 {
+			r.Sample("b", "mode.value", "eco", 0)
+			r.Sample("b", "mode.value", "heat", 0)
+		}
+		r.expectStatus("stopped", "feeds itself")
+	})
+}
+
 func TestLoopThroughANodesReflexIsStopped(t *testing.T) {
 	test(t, strings.Replace(bell, "a.ring", "b.loud", 1), func(r *rig) {
 		for range 10 {

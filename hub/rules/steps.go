@@ -23,7 +23,7 @@ type act struct {
 	// write has a ticket, and one that a later ticket has overtaken is dropped.
 	output *output
 	ticket uint64
-	level  float64
+	level  any   // a number, or one of the output's choices
 	wish   *wish // nil unless it is to be set again
 }
 

@@ -57,16 +57,17 @@ func New(t *testing.T, nodes ...string) *Hub {
 }
 
 // Manifest has a polled temp, a door that reports only changes, a siren, a
-// lock that its guard denies, and a camera.
+// lock that its guard denies, a mode with choices, and a camera.
 func Manifest() *nodeproto.Manifest {
 	value := []nodeproto.Field{{Name: "value", Type: nodeproto.Number}}
 	return &nodeproto.Manifest{
 		Devices: []nodeproto.Device{
 			{ID: "temp", Fields: value, StaleAfter: nodeproto.Duration(time.Minute)},
 			{ID: "door", Fields: value}, {ID: "siren", Fields: value, Writable: true}, {ID: "lock", Writable: true}, {ID: "cam"},
+			{ID: "mode", Fields: []nodeproto.Field{{Name: "value", Type: nodeproto.Text}}, Writable: true, Choices: []string{"eco", "heat"}},
 		},
 		Commands: []nodeproto.Offer{
-			{Spec: nodeproto.OutputSet, Devices: []string{"siren", "lock"}},
+			{Spec: nodeproto.OutputSet, Devices: []string{"siren", "lock", "mode"}},
 			{Spec: nodeproto.CameraSnap, Devices: []string{"cam"}}, {Spec: nodeproto.SystemNotify},
 		},
 		Rules: []nodeproto.Rule{{Device: "lock", Tier: nodeproto.Deny}},
