@@ -45,6 +45,16 @@ type Device struct {
 	Room string `json:"room,omitempty"`
 }
 
+// Whole is the adopted device of which d is a part, such as home.hall for
+// home.hall.brightness. It is empty if d is no part.
+func (d Device) Whole() string {
+	name, adopted := strings.CutPrefix(d.ID, d.Via+".")
+	if entity, _, isPart := strings.Cut(name, "."); adopted && isPart {
+		return d.Via + "." + entity
+	}
+	return ""
+}
+
 // Device returns the device with this id, or the zero value.
 func (m *Manifest) Device(id string) Device {
 	for i := range m.Devices {
@@ -84,9 +94,9 @@ type Offer struct {
 type Action struct {
 	*Spec
 	Device string
-	// Via and Kind are the device's.
-	Via, Kind string
-	Args      Args
+	// Via, Kind and Whole are the device's.
+	Via, Kind, Whole string
+	Args             Args
 	// Raw is the encoding of Args that is shown for approval, signed and sent.
 	Raw json.RawMessage
 }
@@ -139,7 +149,7 @@ func (m *Manifest) Resolve(command string, args Args) (Action, error) {
 			return Action{}, err
 		}
 		device := m.Device(action.Device)
-		checked["device"], action.Via, action.Kind = action.Device, device.Via, device.Kind
+		checked["device"], action.Via, action.Kind, action.Whole = action.Device, device.Via, device.Kind, device.Whole()
 	}
 	if action.Raw, err = Encode(checked); err != nil || len(action.Raw) > MaxArgs {
 		return Action{}, Refuse(CodeTooLarge, "the arguments are over the limit of %d bytes", MaxArgs)

@@ -22,8 +22,8 @@ type Adopter interface {
 
 // Adoptee is a device that an [Adopter] has found.
 type Adoptee struct {
-	// Device has an id that starts with the adopter's and a dot. The node fills in
-	// Driver, Via and Writable.
+	// Device has an id that starts with the adopter's and a dot; a further dot makes
+	// it a part of another. The node fills in Driver, Via and Writable.
 	nodeproto.Device
 	// Output is nil unless it can be set. If the device has choices, the level is
 	// the place of one, from zero.

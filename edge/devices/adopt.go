@@ -104,6 +104,7 @@ func (f family) Replace(all []sensors.Adoptee) {
 	defer s.replacing.Unlock()
 	before, changed := f.adopter.adoptees, false
 	f.adopter.adoptees = make(map[string]*Device, len(all))
+	slices.SortFunc(all, func(a, b sensors.Adoptee) int { return strings.Compare(a.ID, b.ID) }) // a whole before its parts
 	for _, found := range all[:min(len(all), sensors.MaxAdoptees)] {
 		if nodeproto.CheckName("the id", found.ID) != nil || s.Adopter(found.ID) != f.adopter || f.adopter.adoptees[found.ID] != nil {
 			s.log.Warn("a device was not adopted: its id is invalid or taken", "device", found.ID)
@@ -135,7 +136,12 @@ func (f family) Replace(all []sensors.Adoptee) {
 func (f family) admit(found sensors.Adoptee, known *Device) *Device {
 	s := f.set
 	found.Driver, found.Via, found.Writable = f.adopter.Driver, f.adopter.ID, found.Output != nil
-	limits, err := f.adopter.overrideOf(found.ID).apply(&found.Device)
+	asked := f.adopter.overrideOf(found.ID)
+	if id := found.Whole(); id != "" {
+		whole := f.adopter.adoptees[id]
+		asked = asked.inherit(f.adopter.overrideOf(id), whole != nil && whole.Writable)
+	}
+	limits, err := asked.apply(&found.Device)
 	d := &Device{Device: found.Device, limits: limits, relay: new(relay)}
 	keepsOutput := known != nil && known.Writable == d.Writable && reflect.DeepEqual(known.limits, limits)
 	if keepsOutput {

@@ -36,6 +36,16 @@ func (d *Device) overrideOf(id string) override {
 	return override{}
 }
 
+// inherit gives a part the room of its whole, and makes it read-only if the file
+// makes that so. guarded is whether the whole is an output, whose interlocks hold.
+func (o override) inherit(whole override, guarded bool) override {
+	o.Room, o.Writable = cmp.Or(o.Room, whole.Room), cmp.Or(o.Writable, whole.Writable)
+	if whole.Safe != nil && o.Safe == nil && !guarded {
+		o.Writable = cmp.Or(o.Writable, new(bool))
+	}
+	return o
+}
+
 func (o override) check(adopter string) error {
 	switch {
 	case !strings.HasPrefix(o.ID, adopter+"."):
@@ -51,7 +61,8 @@ func (o override) check(adopter string) error {
 func (o override) apply(device *nodeproto.Device) (limits outputs.Limits, err error) {
 	device.About, device.Room = cmp.Or(o.About, device.About), cmp.Or(o.Room, device.Room)
 	limits = outputs.Limits{
-		NoSafe: o.Safe == nil, Choices: device.Choices, Min: o.Min, Max: o.Max, MaxOn: o.MaxOn, MinOff: o.MinOff, NeverWith: o.NeverWith,
+		NoSafe: o.Safe == nil, Choices: device.Choices, Whole: device.Whole(),
+		Min: o.Min, Max: o.Max, MaxOn: o.MaxOn, MinOff: o.MinOff, NeverWith: o.NeverWith,
 	}
 	switch {
 	case limits.NoSafe || !device.Writable:

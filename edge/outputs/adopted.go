@@ -51,3 +51,25 @@ func (b *Bank) pass(ctx context.Context, o *output, level nodeproto.Level) error
 	}
 	return o.write(ctx, level)
 }
+
+// engage counts the output id as on for a write to one of its parts, and holds its
+// turn until done. A timer that it has already keeps running.
+func (b *Bank) engage(ctx context.Context, id, reflex string) (done func(), _ error) {
+	whole, err := b.find(id)
+	if err != nil {
+		return func() {}, nil //nolint:nilerr // an entity may have parts and no output of its own
+	} else if err := whole.take(ctx); err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	err, starts := b.forbid(whole), !whole.on && !whole.NoSafe
+	b.mu.Unlock()
+	if err == nil && starts {
+		err = b.reserve(ctx, whole, Setting{Reflex: reflex})
+	}
+	if err != nil {
+		whole.give()
+		return nil, err
+	}
+	return whole.give, nil
+}

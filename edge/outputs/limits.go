@@ -23,6 +23,9 @@ type Limits struct {
 
 	// NoSafe marks somebody else's light or lock, which is written only on request.
 	NoSafe bool `json:"-"`
+	// Whole is an output that a write to this one may turn on, as a brightness does
+	// its light. The write is subject to that output's interlocks.
+	Whole string `json:"-"`
 	// Choices name the levels from zero up.
 	Choices []string `json:"-"`
 }

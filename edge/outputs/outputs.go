@@ -1,8 +1,9 @@
 // Package outputs is the only way to a node's relays, pins and lights. It holds
 // the interlocks, below the guard and the reflexes, and needs no disk or date.
 //
-// Lock order: output.turn, then Bank.mu. Bank.mu is never held across a write,
-// and every write has a time limit, so a stuck driver delays only its own output.
+// Lock order: a part's output.turn, its whole's, then Bank.mu. Bank.mu is never held
+// across a write, and every write has a time limit, so a stuck driver delays only its
+// own output.
 package outputs
 
 import (
@@ -120,6 +121,13 @@ func (b *Bank) Set(ctx context.Context, id string, setting Setting) error {
 		return err
 	}
 	defer o.give()
+	if o.Whole != "" && (o.NoSafe || setting.Level != o.Safe) {
+		done, err := b.engage(ctx, o.Whole, setting.Reflex)
+		if err != nil {
+			return err
+		}
+		defer done()
+	}
 	if o.NoSafe {
 		return b.pass(ctx, o, setting.Level)
 	} else if setting.Level == o.Safe {

@@ -258,3 +258,26 @@ func TestAFaultyDriverIsReportedAndRetried(t *testing.T) {
 		})
 	}
 }
+
+func TestPartIsSubjectToTheInterlocksOfItsWhole(t *testing.T) {
+	onBench(t, outputs.Limits{MaxOn: time.Minute, MinOff: time.Second, NeverWith: []string{"b"}}, func(x *bench) {
+		x.bank.Add("a.level", &relay{}, outputs.Limits{NoSafe: true, Whole: "a"})
+		half := outputs.Setting{Level: 50}
+		x.set("a.level", half, "minOff")
+		time.Sleep(time.Second)
+		x.set("b", outputs.Setting{Level: 1}, "")
+		x.set("a.level", half, "together with b")
+		x.set("b", outputs.Setting{}, "")
+		x.set("a.level", half, "")
+		x.set("b", outputs.Setting{Level: 1}, "together with a")
+		if notice := <-x.notices; notice != "a.maxOn" {
+			x.Fatalf("the notice is %q", notice)
+		}
+
+		time.Sleep(time.Second)
+		x.set("a", outputs.Setting{Level: 1, Pulse: time.Second}, "")
+		x.set("a.level", half, "")
+		time.Sleep(2 * time.Second)
+		x.set("b", outputs.Setting{Level: 1}, "") // the pulse has ended
+	})
+}

@@ -32,3 +32,30 @@ func TestAdoptedOutputIsHighUntilARuleNamesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestRuleForAnEntityRestrictsItsParts(t *testing.T) {
+	const part = "home.hall.brightness"
+	manifest := nodeproto.Manifest{
+		Devices:  []nodeproto.Device{{ID: part, Via: "home", Kind: "light", Writable: true}},
+		Commands: []nodeproto.Offer{{Spec: nodeproto.OutputSet, Devices: []string{part}}},
+	}
+	action, err := manifest.Resolve("output.set", nodeproto.Args{"value": 50})
+	if err != nil {
+		t.Fatal(err)
+	}
+	lights := nodeproto.Rule{Kind: "light", Tier: nodeproto.Low}
+	for _, test := range []struct {
+		rules []nodeproto.Rule
+		want  nodeproto.Tier
+	}{
+		{[]nodeproto.Rule{{Device: "home.hall", Tier: nodeproto.Deny}}, nodeproto.Deny},
+		{[]nodeproto.Rule{{Device: "home.hall", Tier: nodeproto.Medium}, lights}, nodeproto.Medium},
+		{[]nodeproto.Rule{{Device: "home.hall", Tier: nodeproto.Low}}, nodeproto.High},
+		{[]nodeproto.Rule{{Device: "home.hal", Tier: nodeproto.Deny}, lights}, nodeproto.Low},
+		{[]nodeproto.Rule{{Device: part, Tier: nodeproto.Low}, {Device: "home.hall", Tier: nodeproto.Deny}}, nodeproto.Low},
+	} {
+		if got := guard.Match(test.rules, action).Tier; got != test.want {
+			t.Errorf("under %+v it is %s, want %s", test.rules, got, test.want)
+		}
+	}
+}

@@ -11,23 +11,28 @@ import (
 )
 
 // Match returns the first rule that covers action, or one with the command's own
-// tier. An earlier rule for the command that it is like can only make it stricter.
+// tier. An earlier rule for the command that it is like, or for the device of which
+// its own is a part, can only make it stricter.
 //
 // Nobody chose to offer an adopted device, so a change to one is high, and only a
 // rule with a device or a kind can lower that.
 func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
 	adopted := action.Via != "" && action.Changes
-	first := func(command string) int {
+	first := func(command, device string) int {
 		return slices.IndexFunc(rules, func(rule nodeproto.Rule) bool {
 			if adopted && rule.Device == "" && rule.Kind == "" && !rule.Tier.Covers(nodeproto.High) {
 				return false
 			}
-			return Names(rule.Command, command) && Names(rule.Device, action.Device) && Names(rule.Kind, action.Kind) && matchesArgv(rule, action.Args)
+			return Names(rule.Command, command) && Names(rule.Device, device) && Names(rule.Kind, action.Kind) && matchesArgv(rule, action.Args)
 		})
 	}
-	own, like := first(action.Name), -1
+	own := first(action.Name, action.Device)
+	var related []int
 	if action.Like != "" {
-		like = first(action.Like)
+		related = append(related, first(action.Like, action.Device))
+	}
+	if action.Whole != "" {
+		related = append(related, first(action.Name, action.Whole))
 	}
 	rule := nodeproto.Rule{Tier: action.Tier}
 	if own >= 0 {
@@ -35,8 +40,10 @@ func Match(rules []nodeproto.Rule, action nodeproto.Action) nodeproto.Rule {
 	} else if adopted {
 		rule.Tier = nodeproto.High
 	}
-	if like >= 0 && (own < 0 || like < own) && rules[like].Tier.Covers(rule.Tier) {
-		rule.Tier = rules[like].Tier
+	for _, i := range related {
+		if i >= 0 && (own < 0 || i < own) && rules[i].Tier.Covers(rule.Tier) {
+			rule.Tier = rules[i].Tier
+		}
 	}
 	return rule
 }

@@ -233,3 +233,29 @@ devices:
 		t.Errorf("there were %d connections, and the log is:\n%s", connections, h.edge.Log())
 	}
 }
+
+func TestRealPartsFollowTheirEntity(t *testing.T) {
+	h := newHouse(t, "")
+	for _, name := range []string{"denied", "fixed", "odd", "timed"} {
+		h.announce("light/"+name, fmt.Sprintf(`{"name":%q,"cmd_t":"set/%[1]s","bri_cmd_t":"dim/%[1]s"}`, name))
+	}
+	h.start("", `
+devices:
+  - id: home
+    driver: hass
+    broker: "$BROKER"
+    entities: [{id: home.fixed, writable: false}, {id: home.odd, safe: dark}, {id: home.timed, safe: off, maxOn: 200ms}]
+guard: {rules: [{device: home.denied, tier: deny}, {kind: light, tier: low}]}
+`)
+	for _, id := range []string{"home.fixed.brightness", "home.odd.brightness"} {
+		if h.awaitDevice(id, true).Writable {
+			t.Errorf("%s is writable", id)
+		}
+	}
+	h.awaitDevice("home.denied.brightness", true)
+	h.set("home.denied.brightness", "50", "--yes").Exits(1, "denies")
+	h.awaitDevice("home.timed.brightness", true)
+	h.awaitMessage("set/timed OFF", 1)
+	h.set("home.timed.brightness", "50").OK()
+	h.awaitMessage("set/timed OFF", 2)
+}
