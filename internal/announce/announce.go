@@ -85,7 +85,7 @@ func New(section config.Section, name string, set Setter, log *slog.Logger) (*An
 }
 
 // status says whether the announcer itself is there.
-func (a *Announcer) status() string { return "tendril/" + a.Name + "/status" }
+func (a *Announcer) status() string { return mqttlink.Status(a.Name) }
 
 // Describe announces a node's devices, and withdraws those that it no longer has.
 // A nil manifest withdraws them all.

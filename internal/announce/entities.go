@@ -36,7 +36,7 @@ func escape(name string) string {
 	return strings.NewReplacer("-", "--", ".", "-_", "/", "-x").Replace(name)
 }
 
-func (a *Announcer) group() string { return "tendril_" + escape(a.Name) }
+func (a *Announcer) group() string { return mqttlink.Group + escape(a.Name) }
 
 func covers(pattern, node, device string) bool {
 	return guard.Names(pattern, device) || guard.Names(pattern, node+"/"+device)

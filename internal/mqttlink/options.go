@@ -12,9 +12,6 @@ import (
 	"tendril/internal/config"
 )
 
-// Origin is the name that marks a discovery message as one of our own.
-const Origin = "Tendril"
-
 // Options are the keys with which a config names somebody's broker.
 type Options struct {
 	// Broker is as in "tcp://127.0.0.1:1883". The other schemes are tls, ws and wss.

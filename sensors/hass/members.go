@@ -36,15 +36,23 @@ func (d *driver) enrol() map[string]*member {
 	for _, name := range d.memory.names {
 		taken[name] = true
 	}
-	for _, path := range slices.Sorted(maps.Keys(d.memory.entities)) {
+	paths := slices.Sorted(maps.Keys(d.memory.entities))
+	d.memory.elect(paths)
+	for _, path := range paths {
 		for _, e := range d.memory.entities[path] {
-			if present[e.Key] {
+			if present[e.Key] || d.memory.holders[e.Key] != path {
 				if d.memory.isNews(path + e.Key) {
 					d.log.Warn("an entity was not adopted: another has its unique_id", "topic", path, "name", e.Name)
 				}
 				continue
 			}
 			present[e.Key] = true
+			if i := slices.IndexFunc(e.CommandTopics, d.reserved); i >= 0 {
+				if d.memory.isNews(path + e.CommandTopics[i]) {
+					d.log.Warn("an entity was not adopted: its commands would go to a reserved topic", "topic", path, "name", e.Name, "to", e.CommandTopics[i])
+				}
+				continue
+			}
 			d.enrolParts(members, d.id+"."+d.name(e, taken), e)
 		}
 	}
@@ -52,6 +60,13 @@ func (d *driver) enrol() map[string]*member {
 		maps.DeleteFunc(d.memory.names, func(key, _ string) bool { return !present[key] })
 	}
 	return members
+}
+
+// reserved reports whether a command on topic would announce a device, or reach a
+// node past the tier of whoever asked.
+func (d *driver) reserved(topic string) bool {
+	rest, below := strings.CutPrefix(topic, d.Prefix+"/")
+	return below && (rest == "status" || strings.HasSuffix(rest, "/config")) || mqttlink.Announced(topic)
 }
 
 func (d *driver) enrolParts(members map[string]*member, entityID string, e discovery.Entity) {

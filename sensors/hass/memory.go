@@ -22,6 +22,8 @@ type memory struct {
 	// names outlast their entities, because a rename is often a removal and then an
 	// announcement, and so that no other device inherits the rules of one that left.
 	names map[string]string
+	// holders has the path that each entity was adopted from, which no other can take it from.
+	holders map[string]string
 
 	reported map[uint64]bool // hashes of the messages that were complained of
 	seed     maphash.Seed
@@ -32,6 +34,7 @@ type memory struct {
 type saved struct {
 	Messages map[string]string `json:"messages"`
 	Names    map[string]string `json:"names"`
+	Holders  map[string]string `json:"holders"`
 }
 
 func (m *memory) load() {
@@ -43,6 +46,7 @@ func (m *memory) load() {
 	if m.names = file.Names; m.names == nil {
 		m.names = map[string]string{}
 	}
+	m.holders = file.Holders
 	m.learn(file.Messages)
 	m.unsaved = false
 }
@@ -51,7 +55,7 @@ func (m *memory) save() {
 	if !m.unsaved {
 		return
 	}
-	err := statefile.Write(m.path, memoryFormat, saved{m.announced.byPath, m.names})
+	err := statefile.Write(m.path, memoryFormat, saved{m.announced.byPath, m.names, m.holders})
 	if err != nil && !m.failing {
 		m.log.Warn("cannot save the adopted devices; will keep trying", "error", err)
 	}
@@ -87,6 +91,19 @@ func (m *memory) learn(messages map[string]string) (changed bool) {
 	}
 	m.unsaved = m.unsaved || changed
 	return changed
+}
+
+// elect gives each entity to the path that holds it, or else to the first that announces it.
+func (m *memory) elect(paths []string) {
+	next := map[string]string{}
+	for _, path := range paths {
+		for _, e := range m.entities[path] {
+			if next[e.Key] == "" || m.holders[e.Key] == path {
+				next[e.Key] = path
+			}
+		}
+	}
+	m.holders = next
 }
 
 // isNews is true once for each complaint, and never after maxMessages of them.

@@ -15,8 +15,9 @@ import (
 // builder collects the parts of one entity, and the first mistake in its config.
 type builder struct {
 	config
-	parts []Part
-	err   error
+	parts         []Part
+	commandTopics []string
+	err           error
 }
 
 // codec is how one kind of value is written on the wire.
@@ -75,6 +76,7 @@ func (b *builder) via(topicKey string, payload func(sent any) (string, error)) s
 	if topic == "" {
 		return nil
 	}
+	b.commandTopics = append(b.commandTopics, topic)
 	return func(sent any) ([]entity.Publication, error) {
 		text, err := payload(sent)
 		return []entity.Publication{{Topic: topic, Payload: text}}, err
@@ -102,7 +104,7 @@ func (b *builder) add(name string, c codec, in input, out send) {
 
 // onOff is a switch that is sent one pair of words and reports another.
 func onOff(sendOn, sendOff, stateOn, stateOff string) codec {
-	return codec{of: nodeproto.Boolean, parse: entity.Words(map[string]any{stateOn: true, stateOff: false}), format: func(level float64) (any, any, error) {
+	return codec{of: nodeproto.Boolean, parse: entity.Words(map[string]any{stateOff: false, stateOn: true}), format: func(level float64) (any, any, error) {
 		return map[bool]string{true: sendOn, false: sendOff}[level != 0], level != 0, nil
 	}}
 }

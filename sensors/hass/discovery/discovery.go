@@ -25,6 +25,8 @@ type Entity struct {
 	Name, Slug, Room, Class string
 	// Parts are its values. The one called "" is its state.
 	Parts []Part
+	// CommandTopics are all that its parts may publish to.
+	CommandTopics []string
 }
 
 // Part is one value of an entity, such as a light's brightness.
@@ -116,7 +118,7 @@ func build(kind, path string, c config) (Entity, error) {
 	found := Entity{
 		Key: kind + " " + c.text("unique_id", "/"+path), Kind: kind, Name: short(cmp.Or(name, object)), Class: short(class),
 		Slug: cmp.Or(entity.Slug(cmp.Or(suggested, c.text("object_id", ""))), entity.Slug(name), entity.Slug(object), kind),
-		Room: short(device.text("suggested_area", "")), Parts: b.parts,
+		Room: short(device.text("suggested_area", "")), Parts: b.parts, CommandTopics: b.commandTopics,
 	}
 	if b.err != nil {
 		return found, fmt.Errorf("%s: %w", found.Name, b.err)

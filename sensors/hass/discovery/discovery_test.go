@@ -50,6 +50,8 @@ func TestStates(t *testing.T) {
 		{`sensor {"stat_t":"s","stat_cla":"total"}`, "", "nan", fails},
 		{`sensor {"stat_t":"s","val_tpl":"{{value_json.a|default('')}}"}`, "", "{}", entity.ErrNoNews},
 		{`binary_sensor {"stat_t":"s","pl_on":false,"pl_off":true,"val_tpl":"{{value_json.contact}}"}`, "", `{"contact":false}`, true},
+		{`sensor {"stat_t":"s","unit_of_meas":" "}`, "", "0A1B", "0A1B"},
+		{`binary_sensor {"stat_t":"s","pl_on":"OFF"}`, "", "OFF", true},
 		{`binary_sensor {"stat_t":"s"}`, "", "maybe", fails},
 		{`switch {"stat_t":"s","cmd_t":"c","pl_on":1,"pl_off":0}`, "", "0", false},
 		{`number {"stat_t":"s","cmd_t":"c","pl_rst":"-"}`, "", "-", nil},

@@ -15,7 +15,7 @@ func (b *builder) command() send { return b.to("command_topic", "command_templat
 
 // sensor is a number by Home Assistant's own test, and otherwise text.
 func sensor(b *builder) {
-	c := codec{of: nodeproto.Text, unit: b.text("unit_of_measurement", ""), parse: entity.Text}
+	c := codec{of: nodeproto.Text, unit: strings.TrimSpace(b.text("unit_of_measurement", "")), parse: entity.Text}
 	class := b.text("device_class", "")
 	if !slices.Contains([]string{"date", "enum", "timestamp"}, class) &&
 		(class+c.unit+b.text("state_class", "") != "" || b.has("suggested_display_precision")) {
