@@ -105,7 +105,9 @@ func (e *Entity) Start(sink sensors.Sink, previous *Entity) (listeners []*mqttli
 		e.report()
 	}
 	for i, source := range e.Availability.Sources {
-		listeners = append(listeners, &mqttlink.Listener{Filter: source.Topic, Early: true, Hear: func(m *mqttlink.Message) { e.hearPresence(i, m) }})
+		if source.Topic != e.State.Topic { // or else hearState reads it
+			listeners = append(listeners, &mqttlink.Listener{Filter: source.Topic, Early: true, Hear: func(m *mqttlink.Message) { e.hearPresence(i, m) }})
+		}
 	}
 	if e.State.Topic != "" {
 		listeners = append(listeners, &mqttlink.Listener{Filter: e.State.Topic, Hear: e.hearState})
@@ -161,11 +163,23 @@ func (e *Entity) Set(ctx context.Context, level nodeproto.Level) error {
 // Paths implements [sensors.Output].
 func (*Entity) Paths() []string { return nil }
 
+// hearState takes no value from a message which also says that the entity is away:
+// such a state's template makes up a zero, which must never be reported.
 func (e *Entity) hearState(m *mqttlink.Message) {
 	value, err := e.State.Read(m)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.unusable(m, err) {
+	before, away := e.absent, false
+	for i, source := range e.Availability.Sources {
+		if source.Topic == e.State.Topic {
+			e.readPresence(i, m)
+			away = away || e.present[i] == false
+		}
+	}
+	if away && e.absent || e.unusable(m, err) {
+		if e.absent != before {
+			e.report()
+		}
 		return
 	}
 	event, happened := value.(Event)
@@ -179,27 +193,32 @@ func (e *Entity) hearState(m *mqttlink.Message) {
 }
 
 func (e *Entity) hearPresence(i int, m *mqttlink.Message) {
-	present, err := e.Availability.Sources[i].Read(m)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.unusable(m, err) {
-		return
-	}
-	e.present[i] = present
-	absent := present == false
-	switch e.Availability.Mode {
-	case "all":
-		absent = slices.Contains(e.present, false)
-	case "any":
-		absent = !slices.Contains(e.present, true)
-	}
-	if absent != e.absent {
-		e.absent = absent
+	before := e.absent
+	if e.readPresence(i, m); e.absent != before {
 		e.report()
 	}
 }
 
-// unusable logs only an entity's first bad message. It needs e.mu, as do the next two.
+// readPresence needs e.mu, as does the rest of this file.
+func (e *Entity) readPresence(i int, m *mqttlink.Message) {
+	present, err := e.Availability.Sources[i].Read(m)
+	if e.unusable(m, err) {
+		return
+	}
+	e.present[i] = present
+	switch e.Availability.Mode {
+	case "all":
+		e.absent = slices.Contains(e.present, false)
+	case "any":
+		e.absent = !slices.Contains(e.present, true)
+	default:
+		e.absent = present == false
+	}
+}
+
+// unusable logs only an entity's first bad message.
 func (e *Entity) unusable(m *mqttlink.Message, err error) bool {
 	if err != nil && !errors.Is(err, ErrNoNews) && !e.complained {
 		e.complained = true

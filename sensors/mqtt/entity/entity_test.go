@@ -72,3 +72,22 @@ func TestValueTurnsOffAndThenExpires(t *testing.T) {
 		}
 	})
 }
+
+func TestMessageThatSaysAwayGivesNoValue(t *testing.T) {
+	sink := sensorstest.NewSink(t)
+	listeners := entity.New(entity.Spec{
+		Type:  nodeproto.Number,
+		State: entity.Source{Topic: "data", Read: entity.Reader("{{ value_json.t | default(0) }}", entity.Number)},
+		Availability: entity.Availability{Sources: []entity.Source{
+			{Topic: "data", Read: entity.Reader("{{ 't' in value_json }}", entity.Words(map[string]any{"True": true, "False": false}))},
+		}},
+	}, nil, slog.New(slog.DiscardHandler)).Start(sink, nil)
+	for _, step := range [][2]any{{`{"t":5}`, 5.0}, {`{}`, nil}, {`{"t":6}`, 6.0}} {
+		for _, l := range listeners {
+			l.Hear(&mqttlink.Message{Topic: "data", Payload: []byte(step[0].(string))})
+		}
+		if got := sink.NextReport()["value"]; got != step[1] {
+			t.Errorf("%s gave %v, want %v", step[0], got, step[1])
+		}
+	}
+}
