@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"encoding/json"
 	"sync/atomic"
 
 	"tendril/sensors/mqtt/entity"
@@ -9,7 +10,7 @@ import (
 
 func cover(b *builder) {
 	position := percent(b.number("position_closed", 0), b.number("position_open", 100))
-	at, parsePosition := b.from("position_topic", "position_template"), position.parse
+	at, parsePosition := b.from("position_topic", "position_template"), keyed("position", position.parse)
 
 	// A cover that says only that it stopped is closed if its position says so,
 	// or, if it has none, if it was closing.
@@ -54,6 +55,17 @@ func cover(b *builder) {
 	b.share("position", position, at, "set_position_topic", "set_position_template", "position")
 	b.share("tilt", percent(b.number("tilt_min", 0), b.number("tilt_max", 100)), b.from("tilt_status_topic", "tilt_status_template"),
 		"tilt_command_topic", "tilt_command_template", "tilt_position")
+}
+
+// keyed is parse, of a text or of that key of a JSON object.
+func keyed(key string, parse entity.Parse) entity.Parse {
+	return func(text string) (any, error) {
+		var object config
+		if json.Unmarshal([]byte(text), &object) == nil && object.has(key) {
+			text = object.text(key, "")
+		}
+		return parse(text)
+	}
 }
 
 // share adds a part of a cover, whose template sees the percentage as variable

@@ -62,6 +62,7 @@ func TestStates(t *testing.T) {
 		{tplLight, "brightness", "255", 100.0},
 		{blind, "", "200", "closed"},
 		{blind, "position", "50", 75.0},
+		{blind, "position", `{"position":50,"tilt_position":3}`, 75.0},
 		{`cover {"stat_t":"s"}`, "", "stopped", "open"},
 		{fan, "percentage", "2", 66.0},
 		{climate, "current_temperature", `{"t":19.5}`, 19.5},

@@ -56,7 +56,10 @@ func (x *expander) group(statement bool) string {
 			}
 		case tokens.Comma, tokens.Colon, tokens.Assign:
 			flush()
-			out.WriteString(x.take())
+			// gonja refuses a comma at the end of a dictionary.
+			if mark := x.take(); token.Type != tokens.Comma || x.stream.End() || x.stream.Current().Type != tokens.RightBrace {
+				out.WriteString(mark)
+			}
 			statement = statement && token.Type != tokens.Assign
 		default:
 			word := x.take()

@@ -30,6 +30,7 @@ var operations = sync.OnceValue(func() map[string]operation {
 	for name, test := range tests() {
 		all["is "+name] = test
 	}
+	all["contains"] = all["is contains"]
 	return all
 })
 

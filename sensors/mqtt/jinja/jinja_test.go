@@ -56,6 +56,7 @@ func TestRendersAsHomeAssistantDoes(t *testing.T) {
 		{`{{ 1 < value_json.n < 5 }} {{ 5 < value_json.n <= 7 }} {{ not 1 < 7 < 5 }} {{ (1 > 7) < 5 }} {{ 1 < (2 + 1) < 2 }}`, `False True True True False`},
 		{`{{ value_json.s | truncate(254, True, '', 0) }} {{ 'one two three four' | truncate(12) }} {{ 'abcdef' | truncate(3, True, '', 0) }}`, `a_b one two... abc`},
 		{`{{ {'in': 1}.in }} {{ {'if': 2}.if if true else 0 }} {{ [[3, 4]].0.1 }}`, `1 2 4`},
+		{`{{ {'a': 1, 'b': 2, }.b }} {{ value_json.s | contains('_') }}`, `2 True`},
 		{`{{ value_json.n if value_json.n is defined else states(entity_id) }}`, `7`},
 		{`{% set l = [{'a': {'b': 12}}, {'a': {'b': 3}}] %}{{ l | sort(attribute='a.b') | join(',', attribute='a.b') }} {{ (l | max(attribute='a.b')).a.b }} {{ l | sum(attribute='a.b') }}`, `3,12 12 15`},
 		{`{{ [1, 3, 2] | sort(reverse=true) }} {{ [{}] | map(attribute='a', default=1) | list }} {{ [1, 2] | average }} {{ ['a', 'b'].index('b') }} {{ 'ab' | reverse }}`, `[3, 2, 1] [1] 1.5 1 ba`},

@@ -132,7 +132,11 @@ func (c call) operate(a *object, operator string, b *object) (any, error) {
 		return calculate(x, operator, y, !a.isFloat() && !b.isFloat())
 	case is[time.Duration](b) && (operator == "+" || operator == "-"):
 		at, err := parseTime(a.String())
-		return at.Add(b.held.(time.Duration) * map[string]time.Duration{"+": 1, "-": -1}[operator]).Format(isoTime), err
+		shift := b.held.(time.Duration)
+		if operator == "-" {
+			shift = -shift
+		}
+		return at.Add(shift).Format(isoTime), err
 	case operator == "+" && a.isList() && b.isList():
 		return slices.Concat(items(a), items(b)), nil
 	case operator == "*" && a.isString() && b.isInteger():
