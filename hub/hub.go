@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -60,8 +61,8 @@ type hub struct {
 func Run(ctx context.Context, home string, log *slog.Logger) error {
 	h := &hub{home: home, log: log}
 	defer func() {
-		for i := len(h.closers) - 1; i >= 0; i-- {
-			h.closers[i]()
+		for _, closer := range slices.Backward(h.closers) {
+			closer()
 		}
 	}()
 	for _, step := range []func() error{

@@ -63,7 +63,10 @@ func (h *hub) gatherNews() *updates.Feed {
 }
 
 func (h *hub) listenForEvents(ctx context.Context, touch func(topic string)) {
-	for events := range h.history.Follow(ctx, h.history.Head()) {
+	for events, err := range h.history.Follow(ctx, h.history.Head()) {
+		if err != nil && ctx.Err() == nil {
+			h.log.Warn("cannot follow events for a dashboard", "error", err)
+		}
 		for _, event := range events {
 			touch("events:" + event.Node)
 		}

@@ -103,7 +103,7 @@ func TestRealBehindNginx(t *testing.T) {
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		block += kind + "_temp_path temp;\n"
 	}
-	rig.Write(t, filepath.Join(dir, "nginx.conf"), "daemon off; master_process off; pid pid; events {}\nhttp { access_log off;"+block+"}")
+	rig.Write(t, filepath.Join(dir, "nginx.conf"), "user root; daemon off; master_process off; pid pid; events {}\nhttp { access_log off;"+block+"}")
 	rig.NewProcess(t, nil, peers.Program(t, "nginx"), "-p", dir, "-c", "nginx.conf", "-e", "stderr").Spawn()
 	rig.Await(t, "nginx to listen", func() bool {
 		conn, err := net.Dial("tcp", address)

@@ -237,27 +237,27 @@ func TestRealTextStaysText(t *testing.T) {
 }
 
 // enrol writes offline nodes straight into a stopped hub's store, which spares each its handshakes.
-func enrol(t *testing.T, hub *rig.Hub, from, to int, manifest nodeproto.Manifest) {
+func enrol(t *testing.T, hub *rig.Hub, from, to int) {
 	db, err := store.Open(filepath.Join(hub.Home, "store"), store.Large)
 	rig.Check(t, err)
-	members, manifests := store.NewTable[map[string]any](db, "nodes"), store.NewTable[nodeproto.Manifest](db, "manifests")
+	members := store.NewTable[map[string]any](db, "nodes")
 	var writes errgroup.Group
 	for i := from; i < to; i++ {
 		name := fmt.Sprintf("node-%05d", i)
 		member := map[string]any{"name": name, "key": keys.Fingerprint(sha256.Sum256([]byte(name)))}
-		writes.Go(func() error { return errors.Join(members.Put(name, member), manifests.Put(name, manifest)) })
+		writes.Go(func() error { return members.Put(name, member) })
 	}
 	rig.Check(t, errors.Join(writes.Wait(), db.Close()))
 }
 
 func TestRealTenThousandNodes(t *testing.T) {
-	hub, manifest := rig.NewHub(t, t.TempDir(), ""), nodeproto.Manifest{Labels: []string{"field"}}
-	enrol(t, hub, 200, 10_000, manifest)
+	hub := rig.NewHub(t, t.TempDir(), "")
+	enrol(t, hub, 200, 10_000)
 	hub.Start()
 	page := browser.Start(t)
 	page.SignIn(hub)
 	page.AwaitText(".summary", "9,800 nodes")
-	crowd.Join(t, hub, 200, manifest)
+	crowd.Join(t, hub, 200, nodeproto.Manifest{Labels: []string{"field"}})
 	page.AwaitText(".summary", "10,000 nodes · 200 online")
 	fewRows := func() {
 		t.Helper()
@@ -273,7 +273,9 @@ func TestRealTenThousandNodes(t *testing.T) {
 	page.Press(kb.End + kb.ArrowUp)
 	page.Await(`document.activeElement.hash === "#/node/node-09998"`)
 
-	page.Type("[type=search]", "field 0777")
+	page.Type("[type=search]", "FIELD -0019")
+	page.AwaitText(".summary", "10 of 10,000 nodes · 10 online")
+	page.Type("[type=search]", "0777")
 	page.AwaitText(".summary", "11 of 10,000 nodes")
 	rig.Do(hub, api.RevokeNode, api.Named{Node: "node-07770"})
 	page.AwaitText(".summary", "10 of 9,999 nodes")

@@ -5,6 +5,7 @@ package webtest
 import (
 	"context"
 	"fmt"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,9 +13,18 @@ import (
 
 	"tendril/internal/llm"
 	"tendril/internal/llm/llmtest"
+	"tendril/simulations/bench/machine"
 	"tendril/simulations/browser"
 	"tendril/simulations/rig"
 )
+
+// TestMain leaves the tests nothing but loopback, since a live tile tries every interface.
+func TestMain(m *testing.M) {
+	if err := machine.Isolate(); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 // greenhouse has a camera, a sensor, a level, and a switch of each tier.
 const greenhouse = `

@@ -131,7 +131,7 @@ func (f *Feed) Serve(w http.ResponseWriter, r *http.Request, _ access.Caller) er
 	if err != nil {
 		return nil // Accept has answered
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(maxWish)
 
 	ctx, cancel := context.WithCancel(r.Context())
