@@ -14,7 +14,7 @@ import (
 // liveVideo times each way that video can take from a camera to a real browser.
 func liveVideo(l *lab) (rows []report.Row) {
 	hub := rig.StartHub(l, stage.OnLoopback)
-	page := stage.Browser(l)
+	page := browser.Start(l)
 	page.SignIn(hub)
 	mjpeg := stage.StartMJPEG(l)
 	for i, way := range []struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"tendril/internal/peers"
+	"tendril/simulations/bench/machine"
 	"tendril/simulations/rig"
 )
 
@@ -38,14 +39,20 @@ type Page struct {
 // Start opens a browser with an empty profile, at desktop size and in light colours.
 // An error in a page's console fails the test, and so does a breach of its content
 // security policy, unless [Page.Tolerate] excuses it.
+//
+// The program must have called [machine.Isolate]: whatever it is told, Chromium's
+// WebRTC looks up its route to the internet.
 func Start(t rig.T, flags ...Flag) *Page {
 	t.Helper()
+	rig.Check(t, machine.OnlyLoopback())
 	program, err := peers.Find("chromium")
 	rig.Check(t, err)
 	flags = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []Flag{
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(rig.Patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		// WebRTC may use loopback, and nothing is announced or sought by mDNS.
+		chromedp.Flag("allow-loopback-in-peer-connection", true), chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,MediaRouter,Translate"),
 		// No name is looked up: those under .test stand for this machine, and the rest fail.
 		chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
 	}, flags)
@@ -66,7 +73,7 @@ func open(parent context.Context, t rig.T) *Page {
 	p := &Page{t: t, Context: ctx}
 	t.Cleanup(func() {
 		if t.Failed() {
-			text, _ := try(p, chromedp.Evaluate[string]("location.href + '\\n' + document.body.innerText"))
+			text, _ := try(p, chromedp.Evaluate[string](`[location.href, ...Array.from(document.querySelectorAll("input, textarea"), e => e.value), document.body.innerText].join("\n")`))
 			t.Logf("the page shows:\n%.3000s", text)
 		}
 		closeTab()

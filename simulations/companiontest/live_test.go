@@ -32,7 +32,7 @@ const watch = `import("/static/live.js").then(({watch}) => {
 
 func TestRealLiveVideo(t *testing.T) {
 	hub := rig.StartHub(t, stage.OnLoopback)
-	p, dashboard := paired(t, hub, "Camera"), stage.Browser(t)
+	p, dashboard := paired(t, hub, "Camera"), browser.Start(t)
 	p.Tolerate("WebSocket connection")
 	dashboard.Tolerate("WebSocket connection", "ERR_CONNECTION", "ERR_INCOMPLETE")
 	dashboard.SignIn(hub)

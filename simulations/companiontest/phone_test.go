@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,12 +21,19 @@ import (
 	"tendril/hub/api"
 	"tendril/hub/calls"
 	"tendril/hub/companion"
+	"tendril/simulations/bench/machine"
 	"tendril/simulations/browser"
-	"tendril/simulations/livetest/stage"
 	"tendril/simulations/rig"
 )
 
 const name = "pocket"
+
+func TestMain(m *testing.M) {
+	if err := machine.Isolate(); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 // spy notes the tracks and the wake lock that the page takes, so that a test can see when they end.
 const spy = `if (navigator.mediaDevices && window === top) {
@@ -50,7 +58,7 @@ type phone struct {
 
 // newPhone starts a browser that has given the hub's pages every permission.
 func newPhone(t *testing.T, hub *rig.Hub) *phone {
-	p := &phone{stage.Browser(t, chromedp.Flag("use-fake-device-for-media-stream", "fps=10")), t, hub}
+	p := &phone{browser.Start(t, chromedp.Flag("use-fake-device-for-media-stream", "fps=10")), t, hub}
 	p.Resize(browser.Phone)
 	devtools(p, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: spy})
 	p.permit(chrome.PermissionSettingGranted, "camera", "microphone", "geolocation", "notifications")
@@ -140,7 +148,7 @@ func (p *phone) shoot(state string) {
 	if browser.Eval[bool](p.Page, `[document.body, document.querySelector("main")].some(e => e.scrollWidth > e.clientWidth)`) {
 		p.t.Errorf("%s: the page scrolls sideways", state)
 	}
-	if dir := os.Getenv("TENDRIL_SCREENSHOTS"); dir != "" {
+	if dir := os.Getenv("TENDRIL_SHOTS"); dir != "" {
 		for _, screen := range []browser.Viewport{browser.Desktop, browser.Phone} {
 			p.Resize(screen)
 			for i, colours := range []string{"dark", "light"} {

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 }
 
 func signedIn(t *testing.T, hub *rig.Hub) *browser.Page {
-	page := stage.Browser(t)
+	page := browser.Start(t)
 	page.SignIn(hub)
 	return page
 }
@@ -94,7 +94,7 @@ func TestRealRelay(t *testing.T) {
 	stage.StartEdge(t, hub, "mjpeg", stage.Camera(stage.StartMJPEG(t).URL), true)
 
 	const noUDP = "disable_non_proxied_udp"
-	page := stage.Browser(t, chromedp.Flag("webrtc-ip-handling-policy", noUDP), chromedp.Flag("force-webrtc-ip-handling-policy", noUDP))
+	page := browser.Start(t, chromedp.Flag("webrtc-ip-handling-policy", noUDP), chromedp.Flag("force-webrtc-ip-handling-policy", noUDP))
 	for _, way := range []struct{ origin, format string }{{hub.URL, "h264"}, {public, "jpeg"}} {
 		link, err := url.Parse(hub.CLI("dashboard").OK().Stdout)
 		rig.Check(t, err)

@@ -22,7 +22,7 @@ func Isolate() error {
 	if runtime.GOOS != "linux" {
 		return errors.New("running a peer cut off from the network needs Linux")
 	} else if os.Getenv(insideVariable) != "" {
-		return onlyLoopback()
+		return OnlyLoopback()
 	}
 	self, selfErr := os.Executable()
 	unshare, unshareErr := peers.Find("unshare")
@@ -34,11 +34,12 @@ func Isolate() error {
 	return syscall.Exec(unshare, slices.Concat(argv, os.Args[1:]), append(os.Environ(), insideVariable+"=1"))
 }
 
-func onlyLoopback() error {
+// OnlyLoopback fails if this program could reach any other machine.
+func OnlyLoopback() error {
 	interfaces, err := net.Interfaces()
 	for _, i := range interfaces {
 		if i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp {
-			return fmt.Errorf("%s is set, but the network interface %s is up", insideVariable, i.Name)
+			return fmt.Errorf("the network interface %s is up: call machine.Isolate first, with %s unset", i.Name, insideVariable)
 		}
 	}
 	return err

@@ -5,22 +5,12 @@ import (
 	_ "embed" // for the viewer's script
 	"fmt"
 
-	"github.com/chromedp/chromedp"
-
 	"tendril/simulations/browser"
 	"tendril/simulations/rig"
 )
 
 //go:embed viewer.js
 var script string
-
-// Browser starts one that can use WebRTC on loopback, and announces nothing by mDNS.
-func Browser(t rig.T, flags ...browser.Flag) *browser.Page {
-	t.Helper()
-	return browser.Start(t, append([]browser.Flag{
-		chromedp.Flag("allow-loopback-in-peer-connection", true), chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns"),
-	}, flags...)...)
-}
 
 // Viewer is one run of the dashboard's watch function.
 type Viewer struct {
