@@ -9,6 +9,7 @@ import (
 	"tendril/hub/access"
 	"tendril/hub/calls"
 	"tendril/hub/live"
+	"tendril/hub/web/signin"
 	"tendril/nodeproto"
 )
 
@@ -32,7 +33,7 @@ func (s *Server) ServeLive(relay *live.Relay) {
 			request.Args[name] = query.Get(name)
 		}
 		// The guard has checked the origin. If this fails, it has answered.
-		if viewer, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err == nil {
+		if viewer, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true, Subprotocols: []string{signin.Protocol}}); err == nil {
 			relay.Serve(r.Context(), viewer, request)
 		}
 		return nil

@@ -79,7 +79,7 @@ func (v *visitor) signIn(link string) *http.Cookie {
 }
 
 func (v *visitor) listen(origin string) (*websocket.Conn, error) {
-	options := &websocket.DialOptions{HTTPClient: v.Client, HTTPHeader: http.Header{"Origin": {origin}}}
+	options := &websocket.DialOptions{HTTPClient: v.Client, HTTPHeader: http.Header{"Origin": {origin}}, Subprotocols: []string{signin.Protocol, v.proof}}
 	conn, _, err := websocket.Dial(v.t.Context(), v.base+"/api/v1/updates", options) //nolint:bodyclose // Dial does
 	return conn, err
 }
@@ -133,6 +133,7 @@ func TestOnlyTheDashboardMayUseItsCookie(t *testing.T) {
 	v.want(403, api.Halt.Pattern, "", header("Origin", "http://127.0.0.1:1"))
 	v.want(403, api.Halt.Pattern, "", rebound)
 	v.want(401, api.Halt.Pattern, "", header(signin.ProofHeader, ""))
+	v.want(401, "GET /api/v1/nodes/porch/live/camera.live?confirm=true", "", header("Upgrade", "websocket"), header(signin.ProofHeader, ""))
 	v.want(401, api.Halt.Pattern, "", header("Authorization", "Bearer wrong"))
 	if _, err := v.listen("http://127.0.0.1:1"); err == nil {
 		t.Error("another port's page got the updates")

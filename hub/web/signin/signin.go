@@ -1,8 +1,8 @@
 // Package signin lets a browser in: a one-time link is exchanged for a session.
 //
-// A session has two secrets. The cookie is enough to read, as pictures and sockets
-// must. But browsers send it to every port of the hub's host, so changing anything
-// also takes the proof, which the page keeps where only its own origin can read.
+// A session has two secrets. The cookie is enough to read, as pictures must. But
+// browsers send it to every port of the hub's host, so a change or a socket, which can
+// start a camera, also takes the proof. The page keeps that where only its own origin can read.
 package signin
 
 import (
@@ -53,6 +53,8 @@ type Gate struct {
 	cookie string
 	// requests holds those in progress, so that signing out ends its streams.
 	requests sync.Map // from *context.CancelFunc to the session's key
+	// admitting is held for reading from finding a session until its request is among those.
+	admitting sync.RWMutex
 
 	mu    sync.Mutex
 	links []link // oldest first
@@ -106,6 +108,17 @@ func (g *Gate) redeem(secret string) (access.Caller, error) {
 // ProofHeader carries a session's proof.
 const ProofHeader = "Tendril-Proof"
 
+// Protocol is the subprotocol with which a WebSocket is accepted. A page cannot give
+// a socket a header, so it offers this and then its proof, as if that were another.
+const Protocol = "tendril"
+
+func proofIn(r *http.Request) string {
+	if proof, ok := strings.CutPrefix(r.Header.Get("Sec-WebSocket-Protocol"), Protocol+","); ok {
+		return strings.TrimSpace(proof)
+	}
+	return r.Header.Get(ProofHeader)
+}
+
 func (g *Gate) proof(cookie string) string { return g.key("proof " + cookie) }
 
 // SignIn spends a link's secret, sets the cookie of a new session, and returns its proof.
@@ -147,7 +160,7 @@ var ErrNoSession = nodeproto.Refuse(nodeproto.CodeUnauthorized, "this browser is
 func (g *Gate) find(r *http.Request) (key string, s session, err error) {
 	for _, cookie := range append(r.CookiesNamed(hostOnly+g.cookie), r.CookiesNamed(g.cookie)...) {
 		// A wrong proof is refused on a read too, so a page learns of it before it must act.
-		if proof := r.Header.Get(ProofHeader); (proof != "" || !isRead(r)) && !hmac.Equal([]byte(proof), []byte(g.proof(cookie.Value))) {
+		if proof := proofIn(r); (proof != "" || !isRead(r)) && !hmac.Equal([]byte(proof), []byte(g.proof(cookie.Value))) {
 			continue
 		}
 		key = g.key(cookie.Value)
@@ -163,14 +176,16 @@ func (g *Gate) find(r *http.Request) (key string, s session, err error) {
 // Admit calls serve if r comes from a signed-in browser on the dashboard's own page.
 // The request that serve is given is cancelled when the session ends.
 func (g *Gate) Admit(r *http.Request, serve func(*http.Request, access.Caller) error) error {
+	g.admitting.RLock()
 	key, s, err := g.find(r)
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithDeadline(r.Context(), s.Expires)
 	defer cancel()
 	g.requests.Store(&cancel, key)
 	defer g.requests.Delete(&cancel)
+	g.admitting.RUnlock()
+	if err != nil {
+		return err
+	}
 	return serve(r.WithContext(ctx), s.Caller)
 }
 
@@ -212,6 +227,8 @@ func (g *Gate) prune(keep int) error {
 
 func (g *Gate) end(keys []string) error {
 	err := g.sessions.Delete(keys...)
+	g.admitting.Lock()
+	defer g.admitting.Unlock()
 	for cancel, key := range g.requests.Range {
 		if slices.Contains(keys, key.(string)) {
 			(*cancel.(*context.CancelFunc))()

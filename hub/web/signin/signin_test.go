@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -71,13 +72,15 @@ func TestWhoIsAdmitted(t *testing.T) {
 	g := newGate(t)
 	cookie, proof := signIn(t, g, fromPage())
 	proven := ProofHeader + ": " + proof
+	offered := "Sec-WebSocket-Protocol: " + Protocol + ", " + proof
 	const denied, unknown = nodeproto.CodeDenied, nodeproto.CodeUnauthorized
 	for name, c := range map[string]struct {
 		r    *http.Request
 		want nodeproto.Code
 	}{
 		"a picture":                  {request("GET", own), ""},
-		"a socket":                   {request("GET", own, "Upgrade: websocket", "Origin: "+own), ""},
+		"a socket":                   {request("GET", own, "Upgrade: websocket", "Origin: "+own, offered), ""},
+		"a socket with no proof":     {request("GET", own, "Upgrade: websocket", "Origin: "+own), unknown},
 		"a change":                   {request("POST", own, "Origin: "+own, proven), ""},
 		"IPv6":                       {request("POST", "http://[::1]:7420", "Origin: http://[::1]:7420", proven), ""},
 		"a configured name":          {request("POST", "https://HUB.lan", "Origin: https://hub.lan", proven), ""},
@@ -90,8 +93,8 @@ func TestWhoIsAdmitted(t *testing.T) {
 		"a sandboxed frame":          {request("POST", own, "Origin: null", proven), denied},
 		"another port":               {request("POST", own, "Origin: http://127.0.0.1:3000", proven), denied},
 		"another scheme":             {request("POST", "https://hub.lan", "Origin: http://hub.lan", proven), denied},
-		"a socket with no origin":    {request("GET", own, "Upgrade: websocket"), denied},
-		"another site's socket":      {request("GET", own, "Upgrade: websocket", "Origin: https://example.net"), denied},
+		"a socket with no origin":    {request("GET", own, "Upgrade: websocket", offered), denied},
+		"another site's socket":      {request("GET", own, "Upgrade: websocket", "Origin: https://example.net", offered), denied},
 		"another port's picture":     {request("GET", own, "Sec-Fetch-Site: same-site"), denied},
 		"a name that was rebound":    {request("GET", "http://example.net:7420"), denied},
 		"a name that only begins so": {request("GET", "http://hub.lan.example.net"), denied},
@@ -171,5 +174,34 @@ func TestSessionsEnd(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestNoStreamSlipsPastASignOut(t *testing.T) {
+	g := newGate(t)
+	for range 50 {
+		cookie, _ := signIn(t, g, fromPage())
+		signedOut := make(chan struct{})
+		var streams sync.WaitGroup
+		var open func()
+		open = func() {
+			r := request("GET", own)
+			r.AddCookie(cookie)
+			_ = g.Admit(r, func(r *http.Request, _ access.Caller) error {
+				streams.Go(open) // until one is refused
+				if <-signedOut; r.Context().Err() == nil {
+					t.Error("a stream outlived its session")
+				}
+				return nil
+			})
+		}
+		for range 8 {
+			streams.Go(open)
+		}
+		if err := g.SignOutAll(access.Operator); err != nil {
+			t.Error(err)
+		}
+		close(signedOut)
+		streams.Wait()
 	}
 }

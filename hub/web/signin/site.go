@@ -26,8 +26,7 @@ func (s Site) check(r *http.Request) error {
 	}
 	origin, fetchSite := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	// Browsers name the origin of every request but a plain read.
-	needsOrigin := !isRead(r) || r.Header.Get("Upgrade") != ""
-	if (origin != "" || needsOrigin) && !s.isOwnOrigin(r, origin) {
+	if (origin != "" || !isRead(r)) && !s.isOwnOrigin(r, origin) {
 		return nodeproto.Refuse(nodeproto.CodeDenied, "the request came from %.100q, which is not this dashboard; behind a proxy, set web.publicUrl", origin)
 	}
 	if fetchSite == "cross-site" || fetchSite == "same-site" {
@@ -36,7 +35,9 @@ func (s Site) check(r *http.Request) error {
 	return nil
 }
 
-func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+func isRead(r *http.Request) bool {
+	return (r.Method == http.MethodGet || r.Method == http.MethodHead) && r.Header.Get("Upgrade") == ""
+}
 
 // isOwnHost is false of a stranger's name that was made to resolve to the hub. That
 // cannot be done to an IP address or to localhost.

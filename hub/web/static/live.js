@@ -1,6 +1,8 @@
 // Shows a node's camera or screen. Pictures start on the hub's relay and move to
 // WebRTC if that connects; nodeproto/live.go describes the conversation.
 
+import { openSocket, url } from "./lib/api.js";
+
 /** @typedef {{node: string, device: string, command: string}} Target */
 /** @typedef {{phase: 'connecting' | 'live' | 'failed', detail?: string}} State */
 /** @typedef {{code: string, message: string}} Failure */
@@ -112,11 +114,10 @@ export function watch(container, target, onState) {
 
 /** @param {Target} target @param {boolean} confirmed */
 function address({ node, device, command }, confirmed) {
-  const url = new URL(`/api/v1/nodes/${encodeURIComponent(node)}/live/${encodeURIComponent(command)}`, location.href);
-  url.protocol = url.protocol.replace("http", "ws");
-  if (device) url.searchParams.set("device", device);
-  if (confirmed) url.searchParams.set("confirm", "true");
-  return url;
+  const query = new URLSearchParams();
+  if (device) query.set("device", device);
+  if (confirmed) query.set("confirm", "true");
+  return `${url`/nodes/${node}/live/${command}`}?${query}`;
 }
 
 /** One conversation with a node. It calls back no more once it is closed. */
@@ -133,18 +134,18 @@ class Call {
   #peer;
 
   /**
-   * @param {URL} url
+   * @param {string} path
    * @param {boolean} decodes whether H.264 can be shown without WebRTC
    * @param {(picture: HTMLElement) => void} live
    * @param {(failure: Failure) => void} ended
    */
-  constructor(url, decodes, live, ended) {
+  constructor(path, decodes, live, ended) {
     this.#live = live;
     this.#ended = ended;
     this.#relay = new Painter("relay", live, (error) =>
       this.#end({ code: "undecodable", message: `cannot decode the video: ${error.message}` }),
     );
-    this.#socket = new WebSocket(url);
+    this.#socket = openSocket(path);
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () =>
       this.#send({ type: "start", relay: decodes ? ["h264", "jpeg"] : ["jpeg"], direct: directFormats() });

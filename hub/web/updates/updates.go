@@ -16,6 +16,7 @@ import (
 
 	"tendril/hub/access"
 	"tendril/hub/fleet"
+	"tendril/hub/web/signin"
 	"tendril/nodeproto"
 )
 
@@ -127,7 +128,9 @@ func (f *Feed) Serve(w http.ResponseWriter, r *http.Request, _ access.Caller) er
 		return err
 	}
 	defer f.remove(t)
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true, CompressionMode: websocket.CompressionNoContextTakeover})
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+		InsecureSkipVerify: true, Subprotocols: []string{signin.Protocol}, CompressionMode: websocket.CompressionNoContextTakeover,
+	})
 	if err != nil {
 		return nil // Accept has answered
 	}

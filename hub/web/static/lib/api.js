@@ -7,6 +7,7 @@ export const signedIn = new Cell(true);
 const PATIENCE = 30_000;
 /** Names both the header that goes with the cookie, and where its value is kept. */
 const PROOF = "Tendril-Proof";
+const proof = () => localStorage.getItem(PROOF) ?? "none";
 
 /** A request that failed, with the hub's code for why, or "lost" if the hub did not answer. */
 export class Failure extends Error {
@@ -36,7 +37,7 @@ export const url = (parts, ...values) => String.raw({ raw: parts }, ...values.ma
 async function send(method, path, body, signal) {
   const response = await fetch(`/api/v1${path}`, {
     method,
-    headers: { [PROOF]: localStorage.getItem(PROOF) ?? "none" },
+    headers: { [PROOF]: proof() },
     body: body instanceof Blob ? body : JSON.stringify(body),
     signal,
   }).catch(lost);
@@ -60,6 +61,9 @@ export const get = (path) => request("GET", path);
 
 /** @type {(path: string, body?: object) => Promise<any>} */
 export const post = (path, body) => request("POST", path, body);
+
+/** A socket can have no header, so its proof goes as a subprotocol. @param {string} path */
+export const openSocket = (path) => new WebSocket(`${location.origin.replace("http", "ws")}/api/v1${path}`, ["tendril", proof()]);
 
 /** Spends the secret of a link. */
 export const signIn = async (/** @type {string} */ secret) =>

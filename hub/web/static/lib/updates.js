@@ -1,7 +1,7 @@
 // The tab's one connection for news, and what it keeps current.
 
 /** @import { NodeSummary, Overview, PendingNode, Update } from "../types.js" */
-import { get, is } from "./api.js";
+import { get, is, openSocket } from "./api.js";
 import { Cell, sleep } from "./cell.js";
 
 export const connection = new Cell(/** @type {"connecting" | "live" | "lost"} */ ("connecting"));
@@ -45,7 +45,7 @@ function apply(update, first) {
 
 /** Resolves when the socket has ended. */
 function listen(/** @type {AbortSignal} */ signal) {
-  const own = new WebSocket(`${location.origin.replace("http", "ws")}/api/v1/updates`);
+  const own = openSocket("/updates");
   socket = own;
   return new Promise((ended) => {
     // Closing a dead socket can itself take minutes, so this does not wait for that.
