@@ -27,7 +27,7 @@ import (
 )
 
 // trusting starts a browser whose user has installed a certificate, with NSS's trust flags.
-func trusting(t *testing.T, der []byte, trust string) *browser.Page {
+func trusting(t *testing.T, der []byte, trust string, flags ...browser.Flag) *browser.Page {
 	home := t.TempDir()
 	file, database := filepath.Join(home, "installed.crt"), filepath.Join(home, ".pki", "nssdb")
 	rig.Write(t, file, string(der))
@@ -35,7 +35,7 @@ func trusting(t *testing.T, der []byte, trust string) *browser.Page {
 	for _, args := range [][]string{{"-N", "--empty-password"}, {"-A", "-n", "hub", "-t", trust, "-i", file}} {
 		rig.Run(t, exec.Command(peers.Program(t, "certutil"), append(args, "-d", "sql:"+database)...)).OK()
 	}
-	return browser.Start(t, chromedp.Env("HOME="+home))
+	return browser.Start(t, append(flags, chromedp.Env("HOME="+home))...)
 }
 
 // selfSigned writes a certificate for localhost and its key.
