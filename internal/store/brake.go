@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"tendril/internal/disk"
+	"tendril/nodeproto"
 )
 
 // tableReady starts the line that Badger logs when a compaction has built a table
@@ -17,14 +17,7 @@ const tableReady = "[%d] LOG Compact. Added"
 type brake struct{ db *DB }
 
 func (b brake) Debugf(format string, _ ...any) {
-	if !strings.HasPrefix(format, tableReady) {
-		return
-	}
-	for {
-		space, err := disk.Usage(b.db.dir)
-		if err != nil || space.Free >= b.db.size.times(toKeep) {
-			return
-		}
+	for strings.HasPrefix(format, tableReady) && nodeproto.Is(b.db.checkFree(b.db.size.times(toKeep)), nodeproto.CodeDiskFull) {
 		time.Sleep(250 * time.Millisecond)
 	}
 }

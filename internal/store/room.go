@@ -30,15 +30,20 @@ func (s Size) Reserve() uint64 { return s.times(toGrow) }
 
 func (s Size) times(buffers room) uint64 { return uint64(s) * uint64(buffers) }
 
+// checkRoom wants need free, and room to compact besides.
 func (db *DB) checkRoom(need room) error {
-	space, err := disk.Usage(db.dir)
-	if err != nil || space.Free >= db.size.times(need+toCompact) {
-		return err
+	if db.checkFree(db.size.times(need+toCompact)) == nil {
+		return nil // with no need to measure the tables
 	}
-	if least := db.size.times(need) + min(db.tables(), db.size.times(toCompact)); space.Free < least {
+	return db.checkFree(db.size.times(need) + min(db.tables(), db.size.times(toCompact)))
+}
+
+func (db *DB) checkFree(least uint64) error {
+	space, err := disk.Usage(db.dir)
+	if err == nil && space.Free < least {
 		return nodeproto.Refuse(nodeproto.CodeDiskFull, "the disk is full: %s has %d MiB free and needs %d", db.dir, space.Free>>20, least>>20+1)
 	}
-	return nil
+	return err
 }
 
 // tables is the disk taken by all that has left the write buffers.

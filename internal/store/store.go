@@ -61,7 +61,9 @@ func Open(dir string, size Size) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{dir: dir, size: size}
-	if err := db.checkRoom(toKeep); err != nil {
+	// The tables are not counted: a crash in a compaction leaves some twice, and
+	// only opening removes those.
+	if err := db.checkFree(size.times(toKeep)); err != nil {
 		return nil, err
 	}
 	opts := badger.DefaultOptions(dir).WithLogger(brake{db}).WithMetricsEnabled(false).
@@ -77,7 +79,7 @@ func Open(dir string, size Size) (*DB, error) {
 	if db.kv, err = openBadger(opts); err != nil {
 		return nil, err
 	}
-	if err = db.checkFormat(); err == nil && db.checkRoom(toGrow) != nil {
+	if err = db.checkFormat(); err == nil && db.checkRoom(toGrow) != nil && db.checkRoom(toKeep) == nil {
 		err = db.reclaim() // a crash may have come between a trim and its reclaim
 	}
 	if err != nil {
