@@ -23,6 +23,7 @@ import (
 	"tendril/hub/client"
 	"tendril/hub/fleet"
 	"tendril/hub/history"
+	"tendril/hub/httpx"
 	"tendril/hub/outgoing"
 	"tendril/hub/sessions"
 	"tendril/hub/tools"
@@ -184,7 +185,7 @@ func (h *hub) serve(ctx context.Context) error {
 		add(handler)
 	}
 	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelWarn),
+		Handler: handler, ErrorLog: httpx.ErrorLog(h.log),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	h.onClose(func() { _ = server.Close() })
