@@ -11,8 +11,9 @@ TARGETS  = linux/amd64 linux/arm64 linux/arm linux/riscv64 darwin/arm64 windows/
 build:
 	$(BUILD) -o bin/ ./cmd/...
 
+# An idle node's memory is mostly its own code, of which there is less without inlining.
 lean:
-	$(BUILD) -tags lean,nethttpomithttp2 -o bin/lean/ ./cmd/tendril-edge
+	$(BUILD) -gcflags=all=-l -tags lean,nethttpomithttp2 -o bin/lean/ ./cmd/tendril-edge
 
 demo: build
 	@bin/tendril-sim demo

@@ -1,7 +1,8 @@
 package edge
 
 import (
-	"tendril/internal/mqttlink"
+	"maps"
+
 	"tendril/sensors"
 	"tendril/sensors/board"
 	"tendril/sensors/camera"
@@ -13,7 +14,6 @@ import (
 	"tendril/sensors/modbus"
 	"tendril/sensors/onewire"
 	"tendril/sensors/pwm"
-	"tendril/sensors/screen"
 	"tendril/sensors/script"
 	"tendril/sensors/serial"
 	"tendril/sensors/system"
@@ -22,8 +22,7 @@ import (
 
 // Drivers returns the drivers of this build, by the name that a config uses.
 func Drivers() map[string]sensors.Opener {
-	brokers := new(mqttlink.Pool)
-	return map[string]sensors.Opener{
+	drivers := map[string]sensors.Opener{
 		"ads1115": chips.ADS1115.Open,
 		"bh1750":  chips.BH1750.Open,
 		"bme280":  chips.BME280.Open,
@@ -31,18 +30,17 @@ func Drivers() map[string]sensors.Opener {
 		"camera":  camera.Open,
 		"file":    file.Open,
 		"gpio":    gpio.Open,
-		"hass":    hassDriver(brokers),
 		"hwmon":   hwmon.Class.Opener(board.Root),
 		"iio":     iio.Class.Opener(board.Root),
 		"ina219":  chips.INA219.Open,
 		"onewire": onewire.Opener(board.Root),
 		"pwm":     pwm.Opener(board.Root),
 		"modbus":  modbus.Open,
-		"mqtt":    mqttDriver(brokers),
-		"screen":  screen.Open,
 		"script":  script.Open,
 		"serial":  serial.Open,
 		"system":  system.Open,
 		"watch":   watch.Open,
 	}
+	maps.Copy(drivers, heavyDrivers())
+	return drivers
 }

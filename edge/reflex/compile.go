@@ -1,9 +1,9 @@
 package reflex
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"tendril/edge/devices"
 	"tendril/edge/outputs"
@@ -20,7 +20,7 @@ const MaxReflexes = 256
 type Reflex struct {
 	rule *rule.Rule
 	// acts has every step, checked in advance so that firing takes no time.
-	acts map[stepKey]act
+	acts []act
 	// unbound is true if it names adopted devices, and needs [Runner.Bind].
 	unbound bool
 }
@@ -28,17 +28,20 @@ type Reflex struct {
 // act is a step that is ready to run.
 type act struct {
 	nodeproto.Action
+	step       nodeproto.Step
 	unconfined bool
 	// setting is not nil if the step sets an output.
 	setting *outputs.Setting
 }
 
-// stepKey identifies a step by what it says.
-type stepKey string
-
-func key(step nodeproto.Step) stepKey {
-	text, _ := json.Marshal(step) // it came from JSON or YAML
-	return stepKey(text)
+// act finds what one of the reflex's steps was prepared as.
+func (x *Reflex) act(step nodeproto.Step) act {
+	for _, a := range x.acts {
+		if a.step.Command == step.Command && reflect.DeepEqual(a.step.Args, step.Args) {
+			return a
+		}
+	}
+	return act{}
 }
 
 // ID is the reflex's id.
@@ -76,7 +79,7 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 	if err != nil {
 		return nil, err
 	}
-	x := &Reflex{rule: compiled, acts: map[stepKey]act{}}
+	x := &Reflex{rule: compiled}
 	for _, list := range []struct {
 		name  string
 		steps []nodeproto.Step
@@ -85,9 +88,12 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 			if device, _ := step.Args["device"].(string); manifest.Device(device).ID == "" && awaits(device) {
 				continue
 			}
-			if x.acts[key(step)], err = x.prepare(step, manifest, set); err != nil {
+			a, err := x.prepare(step, manifest, set)
+			if err != nil {
 				return nil, &stepError{list.name, i, err}
 			}
+			a.step = step
+			x.acts = append(x.acts, a)
 		}
 	}
 	if x.unbound = len(missing) > 0; x.unbound {

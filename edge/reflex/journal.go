@@ -40,7 +40,7 @@ type state struct {
 type journal struct {
 	wake, closing, closed chan struct{}
 	// Guarded by Runner.mu.
-	events   []nodeproto.Event
+	events   []happening
 	revision uint64
 	// Used by the recording goroutine alone, while that runs.
 	saved  state
@@ -54,20 +54,36 @@ func (j *journal) signal() {
 	}
 }
 
+// happening is an event that has not been encoded yet, which can wait for the outputs.
+type happening struct {
+	storm.Event
+	clock nodeproto.Clock
+}
+
 // queue hands events to the recording goroutine. It needs r.mu.
 func (r *Runner) queue(events []storm.Event) {
 	for _, event := range events {
-		raw, err := nodeproto.Marshal(event.Recorded())
-		if err != nil || len(raw) > nodeproto.MaxEventData {
-			raw = []byte(`{"error":"the event's data was too large to keep"}`)
-		}
-		record := nodeproto.Event{Name: event.Name, Clock: bootclock.Now(), Data: raw}
-		if len(r.journal.events) < maxUnrecorded && record.Validate() == nil {
-			r.journal.events = append(r.journal.events, record)
+		if len(r.journal.events) < maxUnrecorded {
+			r.journal.events = append(r.journal.events, happening{event, bootclock.Now()})
 		} else {
 			r.Outbox.Lost(1)
 		}
 	}
+}
+
+func (r *Runner) encode(happenings []happening) (events []nodeproto.Event) {
+	for _, h := range happenings {
+		raw, err := nodeproto.Marshal(h.Recorded())
+		if err != nil || len(raw) > nodeproto.MaxEventData {
+			raw = []byte(`{"error":"the event's data was too large to keep"}`)
+		}
+		if event := (nodeproto.Event{Name: h.Name, Clock: h.clock, Data: raw}); event.Validate() == nil {
+			events = append(events, event)
+		} else {
+			r.Outbox.Lost(1)
+		}
+	}
+	return events
 }
 
 func (r *Runner) restore(previous *Runner) {
@@ -113,8 +129,8 @@ func (r *Runner) record() {
 		}
 
 		r.mu.Lock()
-		key.Last += uint64(len(j.events))
-		now := state{Latches: r.Devices.Outputs.Latches(), Events: j.events, Key: key, Boot: boot}
+		happenings := j.events
+		now := state{Latches: r.Devices.Outputs.Latches(), Boot: boot}
 		changed := closing || j.behind || j.revision != r.engine.Revision() || !maps.Equal(now.Latches, j.saved.Latches)
 		if changed {
 			now.Rules = r.engine.State(r.now())
@@ -122,7 +138,9 @@ func (r *Runner) record() {
 		j.events, j.revision = nil, r.engine.Revision()
 		r.mu.Unlock()
 
-		if changed {
+		now.Events = r.encode(happenings)
+		key.Last += uint64(len(now.Events))
+		if now.Key = key; changed {
 			r.save(now)
 		}
 		r.handOver(now)

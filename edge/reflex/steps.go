@@ -117,7 +117,7 @@ func (r *Runner) plan(effect rule.Effect, l *lane) job {
 		j.wished, l.relent = context.WithCancel(untilHalt)
 	}
 	for _, step := range effect.Steps {
-		t := task{act: x.acts[key(step)]}
+		t := task{act: x.act(step)}
 		t.untilHalt, _ = r.Halt.Begin(t.Spec)
 		if t.setting != nil {
 			o := r.outputs[t.Device]

@@ -1,0 +1,21 @@
+//go:build !lean
+
+package edge
+
+import (
+	"tendril/internal/mqttlink"
+	"tendril/sensors"
+	"tendril/sensors/hass"
+	"tendril/sensors/mqtt"
+	"tendril/sensors/screen"
+)
+
+// heavyDrivers are those that the lean build leaves out.
+func heavyDrivers() map[string]sensors.Opener {
+	brokers := new(mqttlink.Pool)
+	return map[string]sensors.Opener{
+		"hass":   hass.Opener(brokers),
+		"mqtt":   mqtt.Opener(brokers),
+		"screen": screen.Open,
+	}
+}
