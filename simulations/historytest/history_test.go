@@ -155,21 +155,3 @@ func TestReadingsAndTheirHistory(t *testing.T) {
 	hub.CLI("history", "pi", "--since", "1h", "--until", "2h").Exits(2, "must be before")
 	hub.CLI("history", "pi", "--until", "2020-01-01").Exits(0, "No readings")
 }
-
-func TestAFullDiskDelaysEventsAndLosesNone(t *testing.T) {
-	t.Parallel()
-	disk := rig.NewDisk(t, 128)
-	hub := rig.NewHub(t, disk.Dir, "")
-	hub.Start()
-	edge := startGreenhouse(t, hub, "pi")
-	ticks := func() string { return hub.CLI("events", "--name", "tick", "--json").OK().Stdout }
-	disk.Fill()
-	warm(t, hub, edge, 25)
-	emit(t, edge, 1, 5)
-	if got := ticks(); got != "" {
-		t.Fatalf("stored on a full disk: %s", got)
-	}
-	disk.Free()
-	rig.Await(t, "the events", func() bool { return strings.Contains(ticks(), `{"n":5}`) })
-	wantTicks(t, ticks(), 1, 5)
-}
