@@ -24,18 +24,23 @@ const (
 	toCompact room = 256
 )
 
-// Reserve is the free space below which even an empty store refuses writes. One
-// that holds data also keeps as much free as that takes, up to 256 buffers.
-func (s Size) Reserve() uint64 { return s.times(toGrow) }
-
 func (s Size) times(buffers room) uint64 { return uint64(s) * uint64(buffers) }
+
+// maxMargin bounds the part of a disk, a hundredth, that writes leave free besides.
+// Another program must take all of it between a check and its write to do harm.
+const maxMargin = 128 << 20
 
 // checkRoom wants need free, and room to compact besides.
 func (db *DB) checkRoom(need room) error {
-	if db.checkFree(db.size.times(need+toCompact)) == nil {
-		return nil // with no need to measure the tables
+	space, err := disk.Usage(db.dir)
+	least := db.size.times(need)
+	if need == toGrow {
+		least += min(space.Total/100, maxMargin)
 	}
-	return db.checkFree(db.size.times(need) + min(db.tables(), db.size.times(toCompact)))
+	if err != nil || space.Free >= least+db.size.times(toCompact) {
+		return err // with no need to measure the tables
+	}
+	return db.checkFree(least + min(db.tables(), db.size.times(toCompact)))
 }
 
 func (db *DB) checkFree(least uint64) error {
