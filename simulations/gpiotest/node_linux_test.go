@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"tendril/edge"
@@ -63,7 +62,7 @@ func testNode(t *testing.T) {
 	rig.Check(t, err)
 
 	call := join(t, node)
-	stop := background(t, func(ctx context.Context) error { return edge.Run(ctx, node) })
+	stop := rig.Background(t, func(ctx context.Context) error { return edge.Run(ctx, node) })
 	for _, input := range []string{"button", "beam"} {
 		rig.Await(t, input, func() bool { return call("sensor.read", nodeproto.Args{"device": input}).OK })
 	}
@@ -107,7 +106,7 @@ func testNode(t *testing.T) {
 func join(t *testing.T, node edge.Options) (call func(command string, args nodeproto.Args) calls.Result) {
 	toHub := client.Client{Home: t.TempDir()}
 	rig.Write(t, filepath.Join(toHub.Home, hub.ConfigFile), "listen: {http: '127.0.0.1:0', nodes: '127.0.0.1:8883'}")
-	background(t, func(ctx context.Context) error { return hub.Run(ctx, toHub.Home, node.Log) })
+	rig.Background(t, func(ctx context.Context) error { return hub.Run(ctx, toHub.Home, node.Log) })
 	var invite nodeproto.Invite
 	rig.Await(t, "an invite", func() bool {
 		invitation, _ := client.Do(t.Context(), toHub, api.Invite, api.InviteOptions{})
@@ -119,16 +118,4 @@ func join(t *testing.T, node edge.Options) (call func(command string, args nodep
 	return func(command string, args nodeproto.Args) calls.Result {
 		return toHub.Call(t.Context(), "garage", command, args, false)
 	}
-}
-
-func background(t *testing.T, run func(context.Context) error) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := run(ctx); err != nil {
-			t.Error(err)
-		}
-	})
-	t.Cleanup(running.Wait)
-	return func() { cancel(); running.Wait() }
 }

@@ -51,6 +51,19 @@ func Await(t T, what string, done func() bool) {
 	}
 }
 
+// Background runs a hub or a node in this process, until stop or the end of t.
+func Background(t T, run func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := run(ctx); err != nil {
+			t.Errorf("%v", err)
+		}
+	})
+	t.Cleanup(running.Wait)
+	return func() { cancel(); running.Wait() }
+}
+
 // Write makes a file, and any folders above it. A reader never sees half of it.
 func Write(t T, path, content string) {
 	t.Helper()

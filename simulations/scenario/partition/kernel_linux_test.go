@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -42,7 +41,7 @@ func TestRealKernelIn1970(t *testing.T) {
 			return edge.Run(ctx, edge.Options{Home: home, Drivers: edge.Drivers(), SystemClock: clock.Kernel, Log: log})
 		}
 
-		stopHub := background(t, runHub)
+		stopHub := rig.Background(t, runHub)
 		var invite nodeproto.Invite
 		rig.Await(t, "an invite", func() bool {
 			invitation, _ := client.Do(t.Context(), toHub, api.Invite, api.InviteOptions{})
@@ -59,7 +58,7 @@ devices: [{id: bell, driver: file, path: bell, writable: true, safe: 0}]
 reflexes: [{id: rang, on: knock, do: [{command: output.set, args: {value: 1}}]}]`)
 		var happened ledger.Ledger
 		for range 2 { // neither run ever learns the date
-			stopEdge := background(t, runEdge)
+			stopEdge := rig.Background(t, runEdge)
 			var node *control.Client
 			rig.Await(t, "the node", func() bool { node, err = control.Dial(home); return err == nil })
 			from := truth()
@@ -75,8 +74,8 @@ reflexes: [{id: rang, on: knock, do: [{command: output.set, args: {value: 1}}]}]
 		}
 
 		setDate(t, truth())
-		background(t, runHub)
-		background(t, runEdge)
+		rig.Background(t, runHub)
+		rig.Background(t, runEdge)
 		var arrived []ledger.Entry
 		rig.Await(t, "the events", func() bool {
 			arrived = eventsOf(t.Context(), toHub)
@@ -97,18 +96,6 @@ func eventsOf(ctx context.Context, c client.Client) (log []ledger.Entry) {
 		return nil
 	})
 	return log
-}
-
-func background(t *testing.T, run func(context.Context) error) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := run(ctx); err != nil {
-			t.Error(err)
-		}
-	})
-	t.Cleanup(running.Wait)
-	return func() { cancel(); running.Wait() }
 }
 
 // setDate is for the guest alone.
