@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,12 +27,7 @@ import (
 
 const name = "pocket"
 
-func TestMain(m *testing.M) {
-	if err := machine.Isolate(); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { machine.RunIsolated(m) }
 
 // spy notes the tracks and the wake lock that the page takes, so that a test can see when they end.
 const spy = `if (navigator.mediaDevices && window === top) {

@@ -5,7 +5,6 @@ package hasstest
 import (
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,13 +21,7 @@ import (
 )
 
 // TestMain leaves the tests only loopback, since Home Assistant may look around.
-func TestMain(m *testing.M) {
-	if err := machine.Isolate(); err != nil {
-		fmt.Fprintln(os.Stderr, "cannot isolate Home Assistant:", err)
-		os.Exit(1)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { machine.RunIsolated(m) }
 
 // house is a Mosquitto that retains nothing across a restart, a client that plays
 // its devices and hears everything, and a hub with a node called n.

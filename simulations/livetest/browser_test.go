@@ -3,7 +3,6 @@
 package livetest
 
 import (
-	"log"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -21,12 +20,7 @@ import (
 
 // TestMain leaves WebRTC nothing but loopback: a browser would otherwise look for
 // its route to the internet, whatever it is told.
-func TestMain(m *testing.M) {
-	if err := machine.Isolate(); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { machine.RunIsolated(m) }
 
 func signedIn(t *testing.T, hub *rig.Hub) *browser.Page {
 	page := browser.Start(t)

@@ -20,13 +20,7 @@ import (
 )
 
 // TestMain leaves the tests only loopback: OpenClaw looks for updates and announces itself.
-func TestMain(m *testing.M) {
-	if err := machine.Isolate(); err != nil {
-		fmt.Fprintln(os.Stderr, "cannot isolate OpenClaw:", err)
-		os.Exit(1)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { machine.RunIsolated(m) }
 
 func TestRealHeadlessNode(t *testing.T) {
 	hub := rig.StartHub(t, `

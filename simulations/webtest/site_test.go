@@ -5,7 +5,6 @@ package webtest
 import (
 	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -19,12 +18,7 @@ import (
 )
 
 // TestMain leaves the tests nothing but loopback, since a live tile tries every interface.
-func TestMain(m *testing.M) {
-	if err := machine.Isolate(); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { machine.RunIsolated(m) }
 
 // greenhouse has a camera, a sensor, a level, and a switch of each tier.
 const greenhouse = `

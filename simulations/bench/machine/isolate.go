@@ -44,3 +44,12 @@ func OnlyLoopback() error {
 	}
 	return err
 }
+
+// RunIsolated is the TestMain of tests that may reach only loopback.
+func RunIsolated(tests interface{ Run() int }) {
+	if err := Isolate(); err != nil {
+		fmt.Fprintln(os.Stderr, "cannot isolate the tests:", err)
+		os.Exit(1)
+	}
+	os.Exit(tests.Run())
+}
