@@ -4,6 +4,8 @@ package reflex
 
 import (
 	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	"tendril/internal/blob"
@@ -39,16 +41,18 @@ func (s *sight) note(reply sensors.Reply, err error) {
 
 // ask puts a question to the model, and does not wait: the answer comes as the event
 // REFLEX.answered. Questions do not queue, or each answer would be older than the last.
-func (r *Runner) ask(j job, t task, seen sight) (err error) {
+func (r *Runner) ask(j *job, t *task, seen sight) (err error) {
 	if seen.failed {
 		// Without its picture, a model would answer all the same.
 		return nodeproto.Refuse(nodeproto.CodeFailed, "the question was not asked, because a step before it failed")
 	} else if seen.picture.Media != nil {
 		args := maps.Clone(t.Args)
 		args["picture"] = blob.Of(seen.picture.Media, seen.picture.MediaType)
-		if t.Raw, err = nodeproto.Marshal(args); err != nil {
+		illustrated := *t.act
+		if illustrated.Raw, err = nodeproto.Marshal(args); err != nil {
 			return err
 		}
+		t.act = &illustrated
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -64,21 +68,25 @@ func (r *Runner) ask(j job, t task, seen sight) (err error) {
 		if err == nil {
 			r.answered(j, t, reply)
 		} else if t.untilHalt.Err() == nil {
-			r.failed(j.effect, t.act, err)
+			r.failed(j, t, err)
 		}
 	})
 	return nil
 }
 
 // answered drops an answer that a halt has overtaken, or whose question is no longer the reflex's.
-func (r *Runner) answered(j job, t task, reply sensors.Reply) {
+func (r *Runner) answered(j *job, t *task, reply sensors.Reply) {
 	answer, _ := reply.Data.(map[string]any)
 	r.step(func(now rule.Moment) []rule.Effect {
-		if x := r.reflexes[j.effect.Rule]; t.untilHalt.Err() != nil || x == nil || x.act(t.step).Spec == nil {
+		if x := r.reflexes[j.effect.Rule]; t.untilHalt.Err() != nil || x == nil || !x.has(t.step) {
 			return nil
 		}
 		return r.happen(now, j.effect.Cause, storm.Event{Name: j.effect.Rule + ".answered", Data: answer})
 	})
+}
+
+func (x *Reflex) has(step nodeproto.Step) bool {
+	return slices.ContainsFunc(slices.Concat(x.do, x.undo), func(a *act) bool { return reflect.DeepEqual(a.step, step) })
 }
 
 // Readings returns the values that are fresh, by name.

@@ -14,5 +14,5 @@ func checkQuestion(nodeproto.Action) error { return nil }
 
 type sight struct{}
 
-func (*sight) note(sensors.Reply, error)   {}
-func (*Runner) ask(job, task, sight) error { return nil }
+func (*sight) note(sensors.Reply, error)     {}
+func (*Runner) ask(*job, *task, sight) error { return nil }

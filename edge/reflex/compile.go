@@ -3,7 +3,7 @@ package reflex
 import (
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 
 	"tendril/edge/devices"
 	"tendril/edge/outputs"
@@ -19,8 +19,8 @@ const MaxReflexes = 256
 // Reflex is one that has been checked against a node's devices, guard and interlocks.
 type Reflex struct {
 	rule *rule.Rule
-	// acts has every step, checked in advance so that firing takes no time.
-	acts []act
+	// do and undo have every step, checked in advance so that firing takes no time.
+	do, undo []*act
 	// unbound is true if it names adopted devices, and needs [Runner.Bind].
 	unbound bool
 }
@@ -34,14 +34,16 @@ type act struct {
 	setting *outputs.Setting
 }
 
-// act finds what one of the reflex's steps was prepared as.
-func (x *Reflex) act(step nodeproto.Step) act {
-	for _, a := range x.acts {
-		if a.step.Command == step.Command && reflect.DeepEqual(a.step.Args, step.Args) {
-			return a
-		}
+// actsOf returns the steps of one of the reflex's effects, as they were prepared.
+func (x *Reflex) actsOf(kind rule.Kind) []*act {
+	switch kind {
+	case rule.Fired:
+		return x.do
+	case rule.Reasserted:
+		return slices.DeleteFunc(slices.Clone(x.do), func(a *act) bool { return !a.step.IsLevel() })
+	default:
+		return x.undo
 	}
-	return act{}
 }
 
 // ID is the reflex's id.
@@ -83,7 +85,8 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 	for _, list := range []struct {
 		name  string
 		steps []nodeproto.Step
-	}{{"do", spec.Do}, {"undo", spec.Undo}} {
+		acts  *[]*act
+	}{{"do", spec.Do, &x.do}, {"undo", spec.Undo, &x.undo}} {
 		for i, step := range list.steps {
 			if device, _ := step.Args["device"].(string); manifest.Device(device).ID == "" && awaits(device) {
 				continue
@@ -93,7 +96,7 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 				return nil, &stepError{list.name, i, err}
 			}
 			a.step = step
-			x.acts = append(x.acts, a)
+			*list.acts = append(*list.acts, &a)
 		}
 	}
 	if x.unbound = len(missing) > 0; x.unbound {

@@ -50,11 +50,12 @@ type output struct {
 	writing sync.Mutex
 }
 
-// job is the steps of one effect.
+// job is the steps of one effect. It and its tasks go by pointer: copies would outgrow
+// a new goroutine's stack, and growing that takes a third of the way to the output.
 type job struct {
 	effect   rule.Effect
 	lane     *lane
-	tasks    []task
+	tasks    []*task
 	after    chan struct{} // the job before it in its lane
 	overflow bool
 	// wished ends when its levels are no longer to be retried. It is nil if they never are.
@@ -63,7 +64,7 @@ type job struct {
 
 // task is one step of a job.
 type task struct {
-	act
+	*act
 	// untilHalt dates from the firing, so a resume revives nothing. It is nil if
 	// the node was halted then.
 	untilHalt context.Context
@@ -111,17 +112,17 @@ func (r *Runner) launch(effect rule.Effect, first []<-chan struct{}) <-chan stru
 }
 
 // plan needs r.mu.
-func (r *Runner) plan(effect rule.Effect, l *lane) job {
+func (r *Runner) plan(effect rule.Effect, l *lane) *job {
 	x := r.reflexes[effect.Rule]
 	if effect.Kind == rule.Removed {
 		x = r.retired[effect.Rule]
 	}
-	j := job{effect: effect, lane: l, after: l.tail, overflow: l.backlog >= maxBacklog}
+	j := &job{effect: effect, lane: l, after: l.tail, overflow: l.backlog >= maxBacklog}
 	if untilHalt, err := r.Halt.Begin(nodeproto.OutputSet); err == nil && x.follows() {
 		j.wished, l.relent = context.WithCancel(untilHalt)
 	}
-	for _, step := range effect.Steps {
-		t := task{act: x.act(step)}
+	for _, a := range x.actsOf(effect.Kind) {
+		t := &task{act: a}
 		t.untilHalt, _ = r.Halt.Begin(t.Spec)
 		if t.setting != nil {
 			o := r.outputs[t.Device]
@@ -137,14 +138,14 @@ func (r *Runner) plan(effect rule.Effect, l *lane) job {
 	return j
 }
 
-func (j job) awaitTurn() {
+func (j *job) awaitTurn() {
 	if j.after != nil {
 		<-j.after
 	}
 }
 
 // run tries every step in order, whatever became of the one before.
-func (r *Runner) run(j job, headSet func()) {
+func (r *Runner) run(j *job, headSet func()) {
 	defer headSet()
 	var seen sight
 	for _, t := range j.tasks {
@@ -170,12 +171,12 @@ func (r *Runner) run(j job, headSet func()) {
 			seen.note(reply, err)
 		}
 		if err != nil && t.untilHalt.Err() == nil {
-			r.failed(j.effect, t.act, err)
+			r.failed(j, t, err)
 		}
 	}
 }
 
-func (r *Runner) set(ctx context.Context, t task) error {
+func (r *Runner) set(ctx context.Context, t *task) error {
 	o := t.output
 	for newest := o.newest.Load(); newest < t.ticket && !o.newest.CompareAndSwap(newest, t.ticket); {
 		newest = o.newest.Load()
@@ -189,7 +190,7 @@ func (r *Runner) set(ctx context.Context, t task) error {
 }
 
 // insist sets a level as soon as its interlock or its hardware lets it.
-func (r *Runner) insist(ctx context.Context, t task) {
+func (r *Runner) insist(ctx context.Context, t *task) {
 	for {
 		select {
 		case <-time.After(insistEvery):
@@ -203,7 +204,7 @@ func (r *Runner) insist(ctx context.Context, t task) {
 }
 
 // command runs a step. The only file that it can fetch is the one given.
-func (r *Runner) command(t task, file []byte) (sensors.Reply, error) {
+func (r *Runner) command(t *task, file []byte) (sensors.Reply, error) {
 	if err := cmp.Or(t.untilHalt.Err(), r.life.Err()); err != nil {
 		return sensors.Reply{}, err
 	}
@@ -218,9 +219,9 @@ func (r *Runner) command(t task, file []byte) (sensors.Reply, error) {
 	}})
 }
 
-func (r *Runner) failed(effect rule.Effect, a act, err error) {
-	data := map[string]any{"command": a.Name, "device": a.Device, "code": string(nodeproto.AsError(err).Code), "error": err.Error()}
+func (r *Runner) failed(j *job, t *task, err error) {
+	data := map[string]any{"command": t.Name, "device": t.Device, "code": string(nodeproto.AsError(err).Code), "error": err.Error()}
 	r.step(func(now rule.Moment) []rule.Effect {
-		return r.happen(now, effect.Cause, storm.Event{Name: effect.Rule + ".failed", Data: data})
+		return r.happen(now, j.effect.Cause, storm.Event{Name: j.effect.Rule + ".failed", Data: data})
 	})
 }
