@@ -22,15 +22,8 @@ const Silence = -100
 type Source func(ctx context.Context, emit func(samples []float32) error) error
 
 // Of is a source for samples in memory.
-func Of(pieces ...[]float32) Source {
-	return func(_ context.Context, emit func([]float32) error) error {
-		for _, samples := range pieces {
-			if err := emit(samples); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+func Of(samples []float32) Source {
+	return func(_ context.Context, emit func([]float32) error) error { return emit(samples) }
 }
 
 // Load reads a whole source at [Rate] into a 16-bit WAV file, unless it is longer than limit.

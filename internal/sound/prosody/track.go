@@ -21,7 +21,7 @@ const (
 	// A recording is measured in blocks of frames, each with a margin on both sides
 	// in which the pitch path settles. So memory does not grow with the samples, and
 	// the result does not depend on the number of cores.
-	minBlock, maxBlock, marginFrames = perSecond, 5 * perSecond, perSecond / 8
+	minBlock, maxBlock, marginFrames = perSecond / 2, 5 * perSecond, perSecond / 8
 	// short is the samples of a recording that is kept, and not decoded twice.
 	short = 30 * sound.Rate
 	// faint stands for the peak of a recording that is quieter still: -60 dB.
@@ -63,13 +63,33 @@ func (t *Track) Seconds() float64 { return round(float64(t.samples)/sound.Rate, 
 // time is when a frame begins.
 func (t *Track) time(i int) float64 { return round(float64(t.start+i*pitch.Hop)/sound.Rate, 3) }
 
-// blockFrames gives even a short recording to two cores.
-func (t *Track) blockFrames() int { return min(max((len(t.frames)+1)/2, minBlock), maxBlock) }
+// blockFrames makes equal blocks, in pairs, so that neither of two cores waits for the other.
+func (t *Track) blockFrames() int {
+	count := 2 * (1 + len(t.frames)/(2*maxBlock))
+	return max((len(t.frames)+count-1)/count, minBlock)
+}
 
 // block is the samples for frames[from:to], which start with those for frames[first].
 type block struct {
 	first, from, to int
-	samples         []float32
+	*buffer
+}
+
+// buffer is room for samples that is used again, which saves short recordings a tenth of their time.
+type buffer struct{ samples []float32 }
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func borrow() *buffer { return buffers.Get().(*buffer) }
+
+func (b *buffer) add(samples []float32) *buffer {
+	b.samples = append(b.samples, samples...)
+	return b
+}
+
+func (b *buffer) release() {
+	b.samples = b.samples[:0]
+	buffers.Put(b)
 }
 
 // Measure plays source, which is at [sound.Rate], up to twice, and works on every core.
@@ -79,13 +99,14 @@ func Measure(ctx context.Context, source sound.Source, o Options) (*Track, error
 		return nil, nodeproto.Refuse(nodeproto.CodeBadArgs,
 			"cannot look for pitch from %g to %g Hz: the floor may be 30 to 300, and the ceiling above it up to 2000", o.Floor, o.Ceiling)
 	}
-	var start [][]float32
-	length, loudest, err := survey(ctx, source, o, &start)
+	start := borrow()
+	defer start.release()
+	length, loudest, err := survey(ctx, source, o, start)
 	if err != nil {
 		return nil, err
 	}
 	if length <= short {
-		source = sound.Of(start...)
+		source = sound.Of(start.samples)
 	}
 	window := o.Window()
 	t := &Track{samples: length, frames: make([]frame, max(length-window+pitch.Hop, 0)/pitch.Hop)}
@@ -101,23 +122,17 @@ func Measure(ctx context.Context, source sound.Source, o Options) (*Track, error
 
 	var workers sync.WaitGroup
 	count := (len(t.frames) + t.blockFrames() - 1) / t.blockFrames()
-	cores := min(runtime.GOMAXPROCS(0), count)
-	blocks, spare := make(chan block, 1), make(chan []float32, cores+2)
-	roughness := make([][2]pitch.Variation, count)
-	for range cap(spare) {
-		spare <- nil
-	}
-	for range cores {
+	blocks, roughness := make(chan block, 1), make([][2]pitch.Variation, count)
+	for range min(runtime.GOMAXPROCS(0), count) {
 		workers.Go(func() {
 			tracker := pitch.NewTracker(o.Range)
 			for b := range blocks {
 				roughness[b.from/t.blockFrames()] = t.measure(tracker, b, loudest)
-				spare <- b.samples[:0]
+				b.release()
 			}
 		})
 	}
 	err = t.cut(ctx, source, lead, window, func(b block) {
-		b.samples = append(<-spare, b.samples...)
 		blocks <- b
 		if o.Progress != nil {
 			o.Progress(float64(b.from) / float64(len(t.frames)))
@@ -138,7 +153,7 @@ func Measure(ctx context.Context, source sound.Source, o Options) (*Track, error
 
 // survey finds a recording's length, and how far it swings from its mean. It
 // keeps the start, which is all of a short one.
-func survey(ctx context.Context, source sound.Source, o Options, start *[][]float32) (length int, loudest float32, err error) {
+func survey(ctx context.Context, source sound.Source, o Options, start *buffer) (length int, loudest float32, err error) {
 	limit := maxLength
 	if o.Timbre {
 		limit = maxTake
@@ -147,7 +162,7 @@ func survey(ctx context.Context, source sound.Source, o Options, start *[][]floa
 	low, high := float32(1), float32(-1)
 	err = source(ctx, func(samples []float32) error {
 		if length += len(samples); length <= short {
-			*start = append(*start, slices.Clone(samples))
+			start.add(samples)
 		}
 		low, high = extend(low, high, samples)
 		sum += float64(sound.Sum(samples))
@@ -173,21 +188,22 @@ func extend(low, high float32, samples []float32) (_, _ float32) {
 	return low, high
 }
 
-// cut plays source and lends each block to take.
+// cut plays source and hands each block to take.
 func (t *Track) cut(ctx context.Context, source sound.Source, lead, window int, take func(block)) error {
-	held := make([]float32, 0, (t.blockFrames()+2*marginFrames)*pitch.Hop+sound.Rate)
+	held := borrow()
+	defer held.release()
 	from, dropped := 0, 0
 	err := source(ctx, func(samples []float32) error {
-		for held = append(held, samples...); from < len(t.frames) && ctx.Err() == nil; from += t.blockFrames() {
+		for held.add(samples); from < len(t.frames) && ctx.Err() == nil; from += t.blockFrames() {
 			first, to := max(from-marginFrames, 0), min(from+t.blockFrames(), len(t.frames))
 			begin, end := lead+first*pitch.Hop, lead+(min(to+marginFrames, len(t.frames))-1)*pitch.Hop+window
-			if spent := min(begin-dropped, len(held)); spent > 0 {
-				held, dropped = held[:copy(held, held[spent:])], dropped+spent
+			if spent := min(begin-dropped, len(held.samples)); spent > 0 {
+				held.samples, dropped = slices.Delete(held.samples, 0, spent), dropped+spent
 			}
-			if end > dropped+len(held) {
+			if end > dropped+len(held.samples) {
 				break
 			}
-			take(block{first, from, to, held[:end-begin]})
+			take(block{first, from, to, borrow().add(held.samples[:end-begin])})
 		}
 		return context.Cause(ctx)
 	})
