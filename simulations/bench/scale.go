@@ -82,7 +82,7 @@ var features = []feature{
 		{byHTTP("status"), flat, has(`"halted":0`)},
 		{byChat("main", "/status"), flat, has("online, 0 halted")},
 		{byCLI("doctor"), tenfold, has("Critical: 0.")},
-		{byCLI("doctor lab"), flat, has("online")},
+		{byCLI("doctor shed"), flat, has("online")},
 		{byCLI("nodes label node-00042 $NEW"), flat, has("node-00042")},
 		{byCLI("nodes label --on greenhouse $NEW"), tenfold, holdsAll(siteNodes, "node-0")},
 		{byCLI("halt node-00042"), flat, has("1 of 1 nodes confirmed")},
@@ -122,6 +122,7 @@ var features = []feature{
 		{byCLI("call lab camera.snap --out $DIR/$NEW.jpg"), tenfold, has("width")},
 		{byTool("node_call", `{"node":"lab","command":"camera.snap"}`), tenfold, has("[picture]")},
 		{byTool("read", `{"path":"view.jpg"}`), tenfold, has("[picture]")},
+		{byCLI("doctor lab"), tenfold, has("online")}, // it decodes a frame, to find a camera whose pictures are damaged
 	}},
 	{"100 s of sound", []job{
 		{byCLI("call lab voice.analyze file=@$DIR/tone.wav"), tenfold, has(`"medianHz": 200`)},

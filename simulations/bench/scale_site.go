@@ -61,7 +61,8 @@ devices:
   - {id: box, driver: folder, path: $DIR, write: true}
 `
 
-// site is a hub that has been in use, with a crowd and one real edge, "lab".
+// site is a hub that has been in use, with a crowd and two real edges: "lab", whose
+// picture and files grow with the site, and "shed", which has none.
 type site struct {
 	t    rig.T
 	size int
@@ -84,6 +85,7 @@ func newSite(t rig.T, size int, manifest nodeproto.Manifest) *site {
 	s.writeFiles()
 	s.hub.Start()
 	s.hub.StartEdge("lab", strings.ReplaceAll(labNode, "$DIR", s.dir))
+	s.hub.StartEdge("shed", "devices: [{id: system, driver: system}]")
 	s.record(crowd.Join(t, s.hub, size*siteNodes, manifest))
 	rig.Do(s.hub, api.ReindexMemory, api.MemoryOf{})
 
