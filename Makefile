@@ -27,9 +27,10 @@ build:
 	$(BUILD) -o $(BIN)/ $(PROGRAMS)
 
 # An idle node's memory is mostly its own code, of which there is less with no inlining and no padding.
+# OpenTelemetry, which Badger imports, is the exception: inlined, its unused tables are dropped.
 lean: override LINK += -funcalign=4
 lean:
-	$(BUILD) -gcflags=all=-l -tags lean,nethttpomithttp2,noasm -o $(LEAN)/ ./cmd/tendril-edge
+	$(BUILD) -gcflags=all=-l -gcflags=go.opentelemetry.io/...= -tags lean,nethttpomithttp2,noasm -o $(LEAN)/ ./cmd/tendril-edge
 
 opencv:
 	$(OPENCV) go build -tags opencv -ldflags '-s -w -X tendril/internal/version.Number=$(VERSION)' -o bin/opencv/ ./cmd/tendril-edge
