@@ -33,8 +33,6 @@ import (
 	"tendril/internal/store"
 )
 
-const sweepEvery = time.Hour
-
 // hub is the parts, as they are built.
 type hub struct {
 	api.Options
@@ -185,7 +183,8 @@ func (h *hub) background(work func(context.Context)) {
 
 // sweep removes what has expired, soon after the start and then now and again.
 func (h *hub) sweep(ctx context.Context) {
-	for pause := time.Minute; ; pause = sweepEvery {
+	round := h.space.Round()
+	for pause := min(time.Minute, round); ; pause = round {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

@@ -31,6 +31,13 @@ func (h *hub) buildSpace() error {
 	if age := k.Requests.MaxAge; age != 0 {
 		h.sweepers = append(h.sweepers, func() error { return h.Chat.Sessions.Sweep(time.Duration(age)) })
 	}
+	if age := k.Transcripts.MaxAge; age.Ends() {
+		// A message that a crash would resume is known to have been answered only by its transcript.
+		h.sweepers = append(h.sweepers, func() error { return h.Chat.Sessions.Expire(h.Chat.Inbox.BusySince().Add(-time.Duration(age))) })
+	}
+	if k.Audit.MaxAge.Ends() || k.Audit.MaxSize != 0 {
+		h.sweepers = append(h.sweepers, func() error { return h.Audit.Expire(k.Audit.Bound()) })
+	}
 	h.endpoints = append(h.endpoints, func(s *api.Server) { s.ServeDisk(k) })
 	h.starters = append(h.starters, func() error {
 		h.background(func(ctx context.Context) { k.Gauge().Run(ctx, h.tellOfDisk) })

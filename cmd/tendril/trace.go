@@ -97,6 +97,9 @@ func showVerified(r audit.Report) {
 		cli.Printf("%s", problem)
 	}
 	cli.Printf("Chained entries: %d. Older lines, which cannot be checked: %d. Torn lines: %d.", r.Entries, r.Unchained, r.Torn)
+	if r.Expired.Seq > 0 {
+		cli.Printf("The log says that entries up to %d were removed under disk.audit.", r.Expired.Seq)
+	}
 	if r.Anchored < r.Head.Seq {
 		cli.Printf("Only entries up to %d have been noted as the head; a cut after that would not show yet.", r.Anchored)
 	}

@@ -1,10 +1,11 @@
-// Package audit records every command and decision, as one JSON Lines file a day.
-// Each line holds the hash of the one before it.
+// Package audit records every command and decision, as one JSON Lines file a day,
+// or several under a limit. Each line holds the hash of the one before it.
 package audit
 
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
@@ -57,9 +58,10 @@ type Log struct {
 
 	mu       sync.Mutex
 	day      string
+	stem     string // of file
 	file     *jsonl.Writer
 	head     Head
-	unsynced []string // days
+	unsynced []string // stems
 	timer    *time.Timer
 }
 
@@ -73,7 +75,9 @@ func (l *Log) Watch(see func(Entry)) { l.watchers = append(l.watchers, see) }
 // Record appends an entry without waiting for the disk. A full disk must not
 // keep anyone from closing a valve, so an entry that cannot be written goes to
 // the hub's own log instead.
-func (l *Log) Record(entry Entry) {
+func (l *Log) Record(entry Entry) { _ = l.record(entry) }
+
+func (l *Log) record(entry Entry) error {
 	entry.Version, entry.Time = format, time.Now().UTC()
 	entry.Args, entry.Detail = redact.Default.JSON(entry.Args), redact.Default.Text(entry.Detail)
 	if entry.Error != nil && entry.Tier == "" { // the names were not found, so they may be anything
@@ -85,26 +89,29 @@ func (l *Log) Record(entry Entry) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.append(entry); err != nil {
+	err := l.append(entry)
+	if err != nil {
 		line, _ := json.Marshal(entry)
 		l.log.Error("cannot write the audit log", "error", err, "entry", string(line))
 	}
 	for _, see := range l.watchers {
 		see(entry)
 	}
+	return err
 }
 
 func (l *Log) append(entry Entry) error {
 	if day := entry.Time.Format(time.DateOnly); day != l.day {
-		file, err := jsonl.Open(dayFile(l.dir, day))
+		stem := l.current(day)
+		file, err := jsonl.Open(dayFile(l.dir, stem))
 		if err != nil {
 			return err
 		}
 		if l.file != nil {
 			_ = l.file.Close()
 		}
-		l.day, l.file = day, file
-		l.resume(day)
+		l.day, l.stem, l.file = day, stem, file
+		l.resume(stem)
 	}
 	entry.Seq, entry.Prev, entry.Hash = l.head.Seq+1, l.head.Hash, ""
 	line, hash, err := seal(entry)
@@ -123,8 +130,8 @@ func (l *Log) append(entry Entry) error {
 			}
 		})
 	}
-	if len(l.unsynced) == 0 || l.unsynced[len(l.unsynced)-1] != l.day {
-		l.unsynced = append(l.unsynced, l.day)
+	if len(l.unsynced) == 0 || l.unsynced[len(l.unsynced)-1] != l.stem {
+		l.unsynced = append(l.unsynced, l.stem)
 	}
 	return nil
 }
@@ -144,6 +151,7 @@ func recent(dir string, count int) ([]Entry, error) {
 			entries = append(entries, e)
 			return len(entries) < count
 		})
+		err = unlessExpired(err)
 	}
 	slices.Reverse(entries)
 	return entries, err
@@ -159,13 +167,21 @@ func traced(dir, trace string) ([]Entry, error) {
 	days, err := dayFiles(dir)
 	entries := []Entry{}
 	for _, path := range days[max(len(days)-mostDays, 0):] {
-		err = errors.Join(err, jsonl.Find(path, 4*maxLine, trace, func(e Entry) {
+		err = errors.Join(err, unlessExpired(jsonl.Find(path, 4*maxLine, trace, func(e Entry) {
 			if e.Trace == trace && len(entries) < most {
 				entries = append(entries, e)
 			}
-		}))
+		})))
 	}
 	return entries, err
+}
+
+// unlessExpired passes over the loss of a file since it was listed.
+func unlessExpired(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Close notes the head, and closes the day's file.

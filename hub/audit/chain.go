@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"tendril/internal/jsonl"
@@ -21,6 +23,8 @@ const (
 	headVersion = 1
 	// anchorAfter is how long an entry may go unsynced, and unknown to the head file.
 	anchorAfter = 30 * time.Second
+	// laterInDay names a file that a day goes on in. It sorts after the day's first.
+	laterInDay = "2006-01-02T150405"
 	// maxLine is the longest line that is read.
 	maxLine = 16 << 20
 )
@@ -44,6 +48,7 @@ func ParseHead(text string) (h Head, err error) {
 // anchor is the content of the head file.
 type anchor struct {
 	Head
+	// Day is the stem of its file.
 	Day string `json:"day"`
 }
 
@@ -66,12 +71,31 @@ func sealed(line []byte, hash string) bool {
 	return ok && hex.EncodeToString(sum[:]) == hash
 }
 
-func dayFile(dir, day string) string { return filepath.Join(dir, day+".jsonl") }
+func dayFile(dir, stem string) string { return filepath.Join(dir, stem+".jsonl") }
+func stemOf(path string) string       { return strings.TrimSuffix(filepath.Base(path), ".jsonl") }
+
+func startOf(stem string) (time.Time, error) {
+	if len(stem) == len(time.DateOnly) {
+		return time.Parse(time.DateOnly, stem)
+	}
+	return time.Parse(laterInDay, stem)
+}
+
+// current is the stem of the file to which a day's entries are added.
+func (l *Log) current(day string) string {
+	paths, _ := dayFiles(l.dir) // opening it will tell
+	for _, path := range slices.Backward(paths) {
+		if strings.HasPrefix(stemOf(path), day) {
+			return stemOf(path)
+		}
+	}
+	return day
+}
 
 func dayFiles(dir string) (paths []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if _, err := time.Parse(time.DateOnly+".jsonl", entry.Name()); err == nil {
+		if _, err := startOf(stemOf(entry.Name())); err == nil && filepath.Ext(entry.Name()) == ".jsonl" {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}

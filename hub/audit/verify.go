@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,8 @@ type Report struct {
 	Head Head `json:"head,omitzero"`
 	// Anchored is the last entry whose loss would have shown.
 	Anchored uint64 `json:"anchored"`
+	// Expired is the last entry that the log itself says was removed under its limit.
+	Expired Head `json:"expired,omitzero"`
 	// Problems has the first hundred.
 	Problems []string `json:"problems"`
 	// Hubs has the head of each chain in a cluster. The counts and problems are then
@@ -46,7 +49,9 @@ type run struct {
 type verifier struct {
 	Report
 	heads []Head
-	runs  []run
+	// vouched is the last entry whose word on a removal is taken. A kept head vouches for none after it.
+	vouched uint64
+	runs    []run
 }
 
 // Verify checks the log in dir, from the day since on if that is set. kept are
@@ -61,7 +66,10 @@ func Verify(dir, since string, kept ...Head) (Report, error) {
 }
 
 func verifyChain(dir, since string, kept ...Head) (Report, error) {
-	v := verifier{Report: Report{Problems: []string{}}, heads: kept}
+	v := verifier{Report: Report{Problems: []string{}}, heads: kept, vouched: math.MaxUint64}
+	for _, head := range kept {
+		v.vouched = min(v.vouched, head.Seq)
+	}
 	var known anchor
 	if err := statefile.Read(filepath.Join(dir, headFile), headVersion, &known); err != nil {
 		v.problem("%v", err)
@@ -76,6 +84,9 @@ func verifyChain(dir, since string, kept ...Head) (Report, error) {
 		if filepath.Base(path) < since {
 			continue
 		} else if err := v.read(path); err != nil {
+			if now, _ := dayFiles(dir); !slices.Contains(now, path) { // it has just expired
+				return verifyChain(dir, since, kept...)
+			}
 			return v.Report, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -125,6 +136,11 @@ func (v *verifier) read(path string) error {
 		last = Head{e.Seq, e.Hash}
 		v.runs[len(v.runs)-1].last = last
 		v.Entries++
+		if e.Action == expiry && e.Seq <= v.vouched {
+			if through, err := ParseHead(e.Detail); err == nil && through.Seq > v.Expired.Seq {
+				v.Expired = through
+			}
+		}
 		if slices.ContainsFunc(v.heads, func(h Head) bool { return h.Seq == last.Seq && h != last }) {
 			v.problem("%s: entry %d is not the one that was noted as the head, so the log has been rewritten", place, e.Seq)
 		}
@@ -137,6 +153,7 @@ func (v *verifier) join(midway bool) {
 	for i, r := range v.runs {
 		switch {
 		case i == 0 && midway:
+		case r.first > v.Head.Seq+1 && (r.first <= v.Expired.Seq || v.Expired == Head{r.first - 1, r.prev}):
 		case r.first > v.Head.Seq+1:
 			v.problem("%s: entries %d to %d are missing before this one", r.place, v.Head.Seq+1, r.first-1)
 		case r.first <= v.Head.Seq:

@@ -23,22 +23,39 @@ func DefaultRetention() Retention {
 	return Retention{Events: Life(90 * day), Raw: Life(7 * day), Minutes: Life(90 * day), Hours: Life(2 * year)}
 }
 
-// Life is how long something is kept: a period of an hour or more, or "forever".
+// Life is how long something is kept: a period of an hour or more, or "forever". A shorter
+// one must be in seconds, so that nobody who means six months by "6m" loses everything.
 type Life time.Duration
 
 // Forever is the longest life.
 const Forever = Life(maxPeriod)
+
+// Ends is false of [Forever], and of a life that was never set.
+func (l Life) Ends() bool { return l != 0 && l != Forever }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (l *Life) UnmarshalText(text []byte) error {
 	period, err := ParsePeriod(string(text))
 	if strings.EqualFold(string(text), "forever") {
 		period, err = maxPeriod, nil
-	} else if err == nil && period < tidyEvery {
-		err = errors.New(`the shortest is 1h; to keep everything, write "forever"`)
+	} else if err == nil && period < time.Hour && (period < time.Minute || !inSeconds(string(text))) {
+		err = errors.New(`the shortest is 1h, or 60s if written in seconds ("m" is minutes, not months); to keep everything, write "forever"`)
 	}
 	*l = Life(period)
 	return err
+}
+
+func inSeconds(period string) bool { return strings.TrimLeft(period, "0123456789") == "s" }
+
+// Round is how often to look for what has outlived any of lives: hourly, unless one is shorter.
+func Round(lives ...Life) time.Duration {
+	round := tidyEvery
+	for _, life := range lives {
+		if life.Ends() && time.Duration(life) < tidyEvery {
+			round = min(round, time.Duration(life)/4)
+		}
+	}
+	return round
 }
 
 // cutoffs are the dates before which things have expired.

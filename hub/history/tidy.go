@@ -27,8 +27,8 @@ const (
 // Maintain rolls readings up and removes what has expired, until ctx ends.
 // maxSize is the most bytes to keep, or zero for no limit.
 func (s *Store) Maintain(ctx context.Context, keep Retention, maxSize int64, log *slog.Logger) {
-	counted := time.Now()
-	for pause := time.Minute; ; pause = tidyEvery {
+	counted, round := time.Now(), Round(keep.Events, keep.Raw, keep.Minutes, keep.Hours)
+	for pause := min(time.Minute, round); ; pause = round {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

@@ -140,13 +140,19 @@ func TestAWrongClockExpiresNothingEarly(t *testing.T) {
 }
 
 func TestRetentionConfig(t *testing.T) {
-	for text, want := range map[string]time.Duration{"2y": 2 * year, "3w": 21 * day, "36h": 36 * time.Hour, "forever": maxPeriod, "0": 0, "7": 0, "5m": 0} {
+	for text, want := range map[string]time.Duration{"2y": 2 * year, "3w": 21 * day, "36h": 36 * time.Hour, "forever": maxPeriod, "0": 0, "7": 0, "5m": 0, "300s": 5 * time.Minute, "59s": 0, "5m30s": 0} {
 		section, err := config.Parse("tendril.yaml", []byte("raw: "+text), config.Env{})
 		check(t, err)
 		keep := DefaultRetention()
 		if err := section.Decode(&keep); (err != nil) != (want == 0) || err == nil && keep.Raw != Life(want) {
 			t.Errorf("%s: %v, %v", text, time.Duration(keep.Raw), err)
 		}
+	}
+}
+
+func TestOnlyALifeUnderAnHourQuickensTheRound(t *testing.T) {
+	if usual, quick := Round(0, Life(time.Hour), Forever), Round(Forever, Life(2*time.Minute)); usual != time.Hour || quick != 30*time.Second {
+		t.Errorf("the rounds are %v and %v", usual, quick)
 	}
 }
 

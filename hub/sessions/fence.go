@@ -1,8 +1,8 @@
 package sessions
 
 import (
+	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -52,22 +52,13 @@ func (f *fence) seize(path string) error {
 	} else if err := f.held(); err != nil {
 		return err
 	}
-	old, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	spare := filepath.Join(f.bench, rand.Text())
+	defer os.Remove(spare)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	} else if err := copyEnd(path, 0, spare); err != nil {
 		return err
-	}
-	defer old.Close()
-	fresh, err := os.CreateTemp(f.bench, "")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(fresh.Name())
-	_, err = io.Copy(fresh, old)
-	if err := errors.Join(err, fresh.Sync(), fresh.Close()); err != nil {
-		return err
-	} else if err := os.Rename(fresh.Name(), path); err != nil {
+	} else if err := os.Rename(spare, path); err != nil {
 		return err
 	}
 	return disk.SyncDir(filepath.Dir(path))

@@ -14,6 +14,7 @@ type Session struct {
 	held
 	store *Store
 	key   turn.Session
+	path  string
 	stamp string // for Entry.Session
 	file  *jsonl.Writer
 }
@@ -23,6 +24,7 @@ func (s *Session) Close() error {
 	err := s.file.Close()
 	s.trim()
 	s.store.put(s)
+	s.store.release(s.path)
 	return err
 }
 

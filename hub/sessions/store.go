@@ -1,5 +1,5 @@
-// Package sessions keeps transcripts: one JSON Lines file per conversation, only
-// ever appended to.
+// Package sessions keeps transcripts: one JSON Lines file per conversation, which is
+// appended to, and loses its start only to [Store.Expire].
 package sessions
 
 import (
@@ -28,10 +28,7 @@ const (
 	cached = 16 << 20
 )
 
-var (
-	unsafeInFileName = regexp.MustCompile(`[^a-z0-9_-]+`)
-	unnamed          = regexp.MustCompile(`^once-[a-z2-7]{26}\.jsonl$`)
-)
+var unsafeInFileName = regexp.MustCompile(`[^a-z0-9_-]+`)
 
 // Store is the transcripts under one folder. It is safe for concurrent use.
 type Store struct {
@@ -42,12 +39,16 @@ type Store struct {
 	idle   list.List // of *Session, least recently used first
 	places map[turn.Session]*list.Element
 	weight int
+	inUse  map[string]int // by path
 }
 
 // New returns the store for dir, which has a folder per agent.
-func New(dir string) *Store { return &Store{dir: dir, places: map[turn.Session]*list.Element{}} }
+func New(dir string) *Store {
+	return &Store{dir: dir, places: map[turn.Session]*list.Element{}, inUse: map[string]int{}}
+}
 
-func (s *Store) folder(agent string) string { return filepath.Join(s.dir, agent, "sessions") }
+func (s *Store) folder(agent string) string  { return filepath.Join(s.dir, agent, "sessions") }
+func (s *Store) archive(agent string) string { return filepath.Join(s.folder(agent), "archive") }
 
 // Path is where a session's transcript is. Any name is safe, and two names never
 // share a file, even where file names ignore case.
@@ -110,9 +111,14 @@ func (s *Store) Live(key turn.Session) (Live, error) {
 }
 
 // Open opens a session for one turn.
-func (s *Store) Open(key turn.Session) (*Session, error) {
+func (s *Store) Open(key turn.Session) (_ *Session, err error) {
 	path := s.Path(key)
-	session := s.take(key)
+	session := s.take(key, path)
+	defer func() {
+		if err != nil {
+			s.release(path)
+		}
+	}()
 	if session == nil {
 		if err := s.fence.seize(path); err != nil {
 			return nil, fmt.Errorf("take over the transcript: %w", err)
@@ -127,7 +133,7 @@ func (s *Store) Open(key turn.Session) (*Session, error) {
 		session.file = file
 		return session, nil
 	}
-	session = &Session{store: s, key: key, file: file}
+	session = &Session{store: s, key: key, path: path, file: file}
 	if filepath.Base(path) != key.Name+extension {
 		session.stamp = key.Name
 	}
@@ -139,13 +145,23 @@ func (s *Store) Open(key turn.Session) (*Session, error) {
 	return session, nil
 }
 
-func (s *Store) take(key turn.Session) *Session {
+// take claims a transcript until [Store.release], and returns its session if that is at hand.
+func (s *Store) take(key turn.Session, path string) *Session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.inUse[path]++
 	if place := s.places[key]; place != nil {
 		return s.remove(place)
 	}
 	return nil
+}
+
+func (s *Store) release(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inUse[path]--; s.inUse[path] <= 0 {
+		delete(s.inUse, path)
+	}
 }
 
 func (s *Store) put(session *Session) {
@@ -203,28 +219,11 @@ func (s *Store) Archive(key turn.Session) error {
 	if err := s.fence.check(); err != nil {
 		return err
 	}
-	s.take(key)
-	archive := filepath.Join(s.folder(key.Agent), "archive")
+	path, archive := s.Path(key), s.archive(key.Agent)
+	s.take(key, path)
+	defer s.release(path)
 	if err := os.MkdirAll(archive, 0o700); err != nil {
 		return err
 	}
-	return os.Rename(s.Path(key), filepath.Join(archive, stem(key.Name)+time.Now().UTC().Format(".20060102T150405.000000000")+extension))
-}
-
-// Sweep removes the old transcripts of requests that named no session.
-func (s *Store) Sweep(maxAge time.Duration) (err error) {
-	agents, _ := os.ReadDir(s.dir) // what cannot be read cannot be swept
-	for _, agent := range agents {
-		folder := s.folder(agent.Name())
-		files, _ := os.ReadDir(folder)
-		for _, file := range files {
-			if !unnamed.MatchString(file.Name()) {
-				continue
-			}
-			if info, statErr := file.Info(); statErr == nil && time.Since(info.ModTime()) > maxAge {
-				err = errors.Join(err, os.Remove(filepath.Join(folder, file.Name())))
-			}
-		}
-	}
-	return err
+	return os.Rename(path, filepath.Join(archive, stem(key.Name)+time.Now().UTC().Format(".20060102T150405.000000000")+extension))
 }

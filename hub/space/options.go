@@ -25,14 +25,25 @@ type Options struct {
 	Jobs    Limit `json:"jobs"`
 	Logs    Limit `json:"logs"`
 	Traces  Limit `json:"traces"`
+	Audit   Limit `json:"audit"`
 	// The ages of the history are in its own section.
 	History struct {
 		MaxSize Size `json:"maxSize"`
 	} `json:"history"`
 	// Requests are the transcripts of API requests that named no session.
-	Requests struct {
-		MaxAge history.Life `json:"maxAge"`
-	} `json:"requests"`
+	Requests Age `json:"requests"`
+	// Transcripts is for the turns that no model would be shown again.
+	Transcripts Age `json:"transcripts"`
+}
+
+// Age bounds one kind of thing by that alone. A zero is no bound.
+type Age struct {
+	MaxAge history.Life `json:"maxAge"`
+}
+
+// Round is how often the limits are to be applied.
+func (o Options) Round() time.Duration {
+	return history.Round(o.Media.MaxAge, o.Sent.MaxAge, o.Reports.MaxAge, o.Jobs.MaxAge, o.Traces.MaxAge, o.Audit.MaxAge, o.Requests.MaxAge, o.Transcripts.MaxAge)
 }
 
 // Limit bounds one kind of thing. A zero is no bound.
@@ -87,7 +98,7 @@ func (l Limit) Bound() blob.Limit {
 
 func (l Limit) String() string {
 	var bounds []string
-	if l.MaxAge != 0 && l.MaxAge != history.Forever {
+	if l.MaxAge.Ends() {
 		bounds = append(bounds, history.FormatPeriod(time.Duration(l.MaxAge)))
 	}
 	if l.MaxSize != 0 {

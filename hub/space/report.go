@@ -50,6 +50,7 @@ func (k *Keeper) Report() (Report, error) {
 	for name, limit := range map[string]Limit{
 		string(blob.Media): k.Media, string(blob.Sent): k.Sent, string(blob.Report): k.Reports, Job: k.Options.Jobs,
 		string(blob.Transit): transit, Logs: k.Logs, Traces: k.Traces, History: {MaxSize: k.Options.History.MaxSize},
+		"audit": k.Audit, "agents": {MaxAge: k.Transcripts.MaxAge},
 	} {
 		parts[name] = &Part{Name: name, Limit: limit.String()}
 	}
