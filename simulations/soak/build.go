@@ -35,8 +35,15 @@ const (
 )
 
 const (
-	// hubConfig keeps readings for the shortest time that it can.
-	hubConfig = "history: {events: %dh, raw: 1h, minutes: 1h, hours: 1h}\nsecurity: {trace: {maxSize: 1MiB}}\n"
+	// hubConfig has limits that a run soon reaches.
+	hubConfig = `
+history: {events: $LIFE, raw: $LIFE, minutes: $LIFE, hours: $LIFE}
+disk:
+  transcripts: {maxAge: $LIFE}
+  audit: {maxAge: $LIFE}
+  logs: {maxSize: 256KiB}
+  traces: {maxSize: 256KiB}
+`
 
 	// plainConfig lets a node leave marks.
 	plainConfig = `
@@ -70,9 +77,8 @@ func (s *site) build() *releases.Maker {
 	s.marks = filepath.Join(t.TempDir(), "marks")
 	s.model = startModel(s)
 	var home string
-	home, s.hubDisk = s.newHome(256 + 8*int(s.Duration/time.Minute))
-	// The checker reads the events at the end, so they must last until then.
-	s.hub = rig.NewHub(t, home, rig.Model(s.model.url)+fmt.Sprintf(hubConfig, s.Duration/time.Hour+2))
+	home, s.hubDisk = s.newHome(256 + s.Nodes/4)
+	s.hub = rig.NewHub(t, home, rig.Model(s.model.url)+strings.ReplaceAll(hubConfig, "$LIFE", fmt.Sprintf("%.0fs", s.life().Seconds())))
 	s.hub.Start()
 
 	for i := range probeCount {
@@ -93,6 +99,9 @@ func (s *site) build() *releases.Maker {
 	s.awaitFleet()
 	return maker
 }
+
+// life is how long the hub keeps things. The least is well beyond the longest fault.
+func (s *site) life() time.Duration { return min(max(s.Duration/10, 90*time.Second), 3*time.Minute) }
 
 func (s *site) newHome(mebibytes int) (string, *rig.Disk) {
 	if !s.FullDisks {

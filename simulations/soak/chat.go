@@ -79,6 +79,9 @@ func (s *site) chat(c verdict.Chat, session, order string) verdict.Chat {
 	hear := func(event turn.Event) error {
 		if c.Accepted = c.Accepted || event.Accepted != ""; event.Done != nil {
 			c.Accepted, c.Status = true, string(event.Done.Status)
+			if event.Done.Error != nil {
+				c.Reason = event.Done.Error.Message
+			}
 		}
 		return nil
 	}
@@ -92,4 +95,12 @@ func (s *site) chat(c verdict.Chat, session, order string) verdict.Chat {
 	}
 	s.note(func(r *verdict.Record) { r.Chats = append(r.Chats, c) })
 	return c
+}
+
+// reset ends a conversation, which lets its transcript expire.
+func (s *site) reset(session string) {
+	s.await("a reset of "+session, func() bool {
+		outcome, err := s.hub.Client.Say(s.t.Context(), api.Message{Session: session, Text: "/reset"}, func(turn.Event) {})
+		return err == nil && outcome.Afresh
+	})
 }

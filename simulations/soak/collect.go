@@ -1,10 +1,12 @@
 package soak
 
 import (
+	"context"
 	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"tendril/hub/api"
 	"tendril/hub/client"
@@ -13,8 +15,77 @@ import (
 	"tendril/simulations/soak/verdict"
 )
 
-// collect completes the record, once all is quiet.
-func (s *site) collect() {
+// gatherEvery is far less than the hub keeps anything for.
+const gatherEvery = 2 * time.Second
+
+// gathered is what has been read of the hub's history and transcripts before it expired.
+type gathered struct {
+	events []verdict.Event
+	after  string         // the id of the last event
+	latest map[string]int // by node
+	// outcomes has how often each line has stood in one transcript at once.
+	outcomes map[outcome]int
+}
+
+type outcome struct{ Turn, Type, Status, Time string }
+
+// gather reads along until ctx ends.
+func (s *site) gather(ctx context.Context) *gathered {
+	g := &gathered{latest: map[string]int{}, outcomes: map[outcome]int{}}
+	for sleep(ctx, gatherEvery) {
+		s.catchUp(ctx, g)
+	}
+	return g
+}
+
+// lookBack reads the events a second time, which shows whether the young ones have stayed.
+func (s *site) lookBack() {
+	s.await("the hub to list its events", func() bool {
+		var stored []verdict.Event
+		began := s.age()
+		err := s.readEvents(s.t.Context(), "", func(_ string, e verdict.Event) { stored = append(stored, e) })
+		s.note(func(r *verdict.Record) { r.Stored, r.LookedBack, r.YoungSince = stored, began, s.age()-s.life()/2 })
+		return err == nil
+	})
+}
+
+// catchUp reads what it can, since the hub may be away.
+func (s *site) catchUp(ctx context.Context, g *gathered) {
+	s.readOutcomes(g)
+	_ = s.readEvents(ctx, g.after, func(id string, e verdict.Event) {
+		g.events = append(g.events, e)
+		g.after, g.latest[e.Node] = id, max(g.latest[e.Node], e.Number)
+	})
+}
+
+func (s *site) readEvents(ctx context.Context, after string, see func(id string, e verdict.Event)) error {
+	return client.Follow(ctx, s.hub.Client, api.ListEvents, api.EventQuery{Name: tick, After: after}, func(e history.Event) error {
+		var data tickData
+		if json.Unmarshal(e.Data, &data) != nil || data.Padding != padding {
+			data.N = 0 // which no node has accepted
+		}
+		see(e.ID, verdict.Event{Node: e.Node, Number: data.N, Seen: s.age()})
+		return nil
+	})
+}
+
+// readOutcomes reads the transcripts as any program could. A line may be torn, or half written.
+func (s *site) readOutcomes(g *gathered) {
+	paths, err := filepath.Glob(filepath.Join(s.hub.Home, "agents", "*", "sessions", "*.jsonl"))
+	rig.Check(s.t, err)
+	for _, path := range paths {
+		times := map[outcome]int{}
+		for line := range strings.Lines(rig.Read(path)) {
+			if o := (outcome{}); json.Unmarshal([]byte(line), &o) == nil && o.Type == "outcome" {
+				times[o]++
+				g.outcomes[o] = max(g.outcomes[o], times[o])
+			}
+		}
+	}
+}
+
+// collect completes the record, once all is quiet. It is what stops the gathering.
+func (s *site) collect(stop func() *gathered) {
 	r := &s.report.Record
 	r.Accepted = map[string]int{}
 	for _, n := range s.wired {
@@ -22,23 +93,18 @@ func (s *site) collect() {
 		s.await(n.name+" to take a last event", n.emit)
 		r.Accepted[n.name] = n.accepted
 	}
-	s.readHistory(r)
-	r.Marks, r.Endings = s.marked(), s.endings()
-}
-
-// readHistory reads on until each node's last event is there.
-func (s *site) readHistory(r *verdict.Record) {
-	query, latest := api.EventQuery{Name: tick}, map[string]int{}
+	g := stop()
 	s.within(patience, func() bool {
-		rig.Check(s.t, client.Follow(s.t.Context(), s.hub.Client, api.ListEvents, query, func(e history.Event) error {
-			var data struct{ N int }
-			err := json.Unmarshal(e.Data, &data)
-			query.After, latest[e.Node] = e.ID, max(latest[e.Node], data.N)
-			r.History = append(r.History, verdict.Event{Node: e.Node, Number: data.N})
-			return err
-		}))
-		return !slices.ContainsFunc(s.wired, func(n *node) bool { return latest[n.name] < n.accepted })
+		s.catchUp(s.t.Context(), g)
+		return !slices.ContainsFunc(s.wired, func(n *node) bool { return g.latest[n.name] < n.accepted })
 	})
+	r.History, r.Marks, r.Endings = g.events, s.marked(), map[string][]string{}
+	for o, times := range g.outcomes {
+		r.Endings[o.Turn] = append(r.Endings[o.Turn], slices.Repeat([]string{o.Status}, times)...)
+	}
+	if verified := s.hub.CLI("audit", "verify"); verified.Code != 0 {
+		r.AuditProblems = verified.Stdout + verified.Stderr
+	}
 }
 
 func (s *site) marked() map[string]int {
@@ -48,20 +114,4 @@ func (s *site) marked() map[string]int {
 		marks[mark]++
 	}
 	return marks
-}
-
-// endings reads the transcripts as any program could. A full disk may have torn a line.
-func (s *site) endings() map[string][]string {
-	paths, err := filepath.Glob(filepath.Join(s.hub.Home, "agents", "*", "sessions", "*.jsonl"))
-	rig.Check(s.t, err)
-	endings := map[string][]string{}
-	for _, path := range paths {
-		for line := range strings.Lines(rig.Read(path)) {
-			var entry struct{ Turn, Type, Status string }
-			if json.Unmarshal([]byte(line), &entry) == nil && entry.Type == "outcome" {
-				endings[entry.Turn] = append(endings[entry.Turn], entry.Status)
-			}
-		}
-	}
-	return endings
 }

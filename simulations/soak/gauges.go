@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,8 +16,12 @@ import (
 	"tendril/simulations/soak/verdict"
 )
 
-// settling is the least that a process is watched for before its growth is judged.
-const settling = 8 * time.Minute
+const (
+	// settling is the least that a process is watched for before its growth is judged.
+	settling = 8 * time.Minute
+	// longEnough leaves that much after the last kill of the hub, even on a slow machine.
+	longEnough = 20 * time.Minute
+)
 
 // ofHub begins the names of the gauges that a kill of the hub starts afresh.
 const ofHub = "the hub's "
@@ -27,22 +33,18 @@ func (s *site) measure(ctx context.Context) {
 		homes = append(homes, p.home)
 	}
 	var hub map[string]float64
-	var lastDisk float64
-	var lastAt time.Duration
 	// Each gives 0 or less if it cannot be read just now.
 	meters := []struct {
 		name  string
 		slack float64
 		read  func() float64
 	}{
-		{ofHub + "memory, MiB", 24, func() float64 { return hub["process_resident_memory_anon_bytes"] / (1 << 20) }},
+		{ofHub + "memory, MiB", 16, func() float64 { return hub["process_resident_memory_anon_bytes"] / (1 << 20) }},
 		{ofHub + "goroutines", 50, func() float64 { return hub["go_goroutines"] }},
 		{ofHub + "open files", 30, func() float64 { return hub["process_open_fds"] }},
-		{ofHub + "disk, MiB more each minute", 2, func() float64 {
-			before, since := lastDisk, lastAt
-			lastDisk, lastAt = diskUse(s.hub.Home), s.age()
-			return (lastDisk - before) / (lastAt - since).Minutes()
-		}},
+		{ofHub + "disk, MiB", 12, func() float64 { return diskUse(s.hub.Home) }},
+		// The store swings by more than the rest could leak.
+		{ofHub + "disk without its store, MiB", 1, func() float64 { return diskUse("--exclude=store", s.hub.Home) }},
 		{"a host's memory, MiB", 24, func() float64 { return machine.Tree{steady.PID()}.RSS().Anonymous / (1 << 20) }},
 		{"a host's goroutines", 50, func() float64 { goroutines, _, _ := steady.state(); return float64(goroutines) }},
 		{"the probes' disks, MiB", 3 * probeCount, func() float64 { return diskUse(homes...) }},
@@ -68,7 +70,7 @@ func (s *site) forgetHubGauges() {
 	s.note(func(r *verdict.Record) {
 		for _, g := range r.Gauges {
 			if strings.HasPrefix(g.Name, ofHub) {
-				g.Samples = nil
+				g.From = len(g.Samples)
 			}
 		}
 	})
@@ -97,12 +99,23 @@ func (s *site) scrape(ctx context.Context) map[string]float64 {
 }
 
 // diskUse is in MiB. It counts blocks, since a store's files are sparse.
-func diskUse(dirs ...string) (total float64) {
-	listing, _ := exec.Command("du", append([]string{"-sk"}, dirs...)...).Output() // files come and go under it
+func diskUse(args ...string) (total float64) {
+	listing, _ := exec.Command("du", append([]string{"-sk"}, args...)...).Output() // files come and go under it
 	for line := range strings.Lines(string(listing)) {
 		var kibibytes float64
 		_, _ = fmt.Sscan(line, &kibibytes)
 		total += kibibytes / 1024
 	}
 	return total
+}
+
+func diskByPart(home string) string {
+	var parts []string
+	entries, _ := os.ReadDir(home) // it is only for the log
+	for _, entry := range entries {
+		if entry.IsDir() {
+			parts = append(parts, fmt.Sprintf("%s %.1f", entry.Name(), diskUse(filepath.Join(home, entry.Name()))))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

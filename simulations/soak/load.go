@@ -42,7 +42,13 @@ func (s *site) startLoad(ctx context.Context, load *sync.WaitGroup) {
 			if dice.IntN(3) > 0 {
 				order = pick(dice, s.nodes).order(id, briefly(dice))
 			}
-			s.chat(verdict.Chat{ID: id}, fmt.Sprintf("chatter-%d-%d", i, round/sessionLength), order)
+			session := fmt.Sprint("chatter-", i)
+			if i%2 == 1 { // the others' transcripts are cut, and these are removed
+				session += fmt.Sprint("-", round/sessionLength)
+			}
+			if s.chat(verdict.Chat{ID: id}, session, order); (round+1)%sessionLength == 0 {
+				s.reset(session)
+			}
 		})
 	}
 	for i := range callers {
@@ -97,11 +103,11 @@ func (p *probe) copy(from, to, landing string, number int) bool {
 
 func (p *probe) snap() {
 	result := p.hub.Client.Call(p.t.Context(), p.name, "camera.snap", nil, false)
-	if result.Media == nil {
-		return
+	seen := verdict.Transfer{What: "a picture from " + p.name, Picture: true, Done: result.Error == nil}
+	if result.Media != nil {
+		content, err := p.hub.Client.Download(p.t.Context(), result.Media.SHA256)
+		picture, damage := jpeg.Decode(bytes.NewReader(content))
+		seen.Done, seen.Exact = err == nil, damage == nil && picture.Bounds().Dx() == viewSide
 	}
-	content, err := p.hub.Client.Download(p.t.Context(), result.Media.SHA256)
-	picture, damage := jpeg.Decode(bytes.NewReader(content))
-	seen := verdict.Transfer{What: "a picture from " + p.name, Done: err == nil, Exact: damage == nil && picture.Bounds().Dx() == viewSide}
 	p.note(func(r *verdict.Record) { r.Transfers = append(r.Transfers, seen) })
 }

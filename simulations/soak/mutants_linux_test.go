@@ -17,7 +17,11 @@ func TestTheSoakCatchesEachMutant(t *testing.T) {
 	for _, m := range mutations {
 		t.Run(m.guarantee, func(t *testing.T) {
 			t.Parallel()
-			output, last, code := soak(t, []string{"TENDRIL_BIN=" + m.build(t)}, "--duration", "20s", "--nodes", "20", "--seed", "1")
+			duration := "20s"
+			if m.guarantee == "growth" {
+				duration = "14m"
+			}
+			output, last, code := soak(t, []string{"TENDRIL_BIN=" + m.build(t)}, "--duration", duration, "--nodes", "20", "--seed", "1")
 			_, finding, found := strings.Cut(output, m.guarantee+" BROKEN\n")
 			if code != 1 || !found {
 				t.Fatalf("%s, and the exit code is %d:\n%s", m.effect, code, output)

@@ -25,6 +25,8 @@ var mutations = []mutation{
 		"case t.untilHalt == nil:", `case t.untilHalt == nil || r.Outbox.Accept(state{}.Key, []nodeproto.Event{{Name: "acting"}}) != nil:`},
 	{"G6", "a restart forgets a halt", "tendril-edge", "edge/halt/halt.go",
 		`Halted: word != "running"`, `Halted: word == ""`},
+	{"growth", "the audit log never expires", "tendril", "hub/audit/expire.go",
+		"stemOf(path) == current ||", `current != "" ||`},
 }
 
 // apply returns the file's path, and what is to stand in for it.

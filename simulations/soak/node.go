@@ -24,6 +24,14 @@ const (
 	reactWithin = 45 * time.Second
 )
 
+// tickData is in each event. The padding makes an outbox grow.
+type tickData struct {
+	N       int    `json:"n"`
+	Padding string `json:"padding"`
+}
+
+var padding = strings.Repeat("x", 1000)
+
 // node is what the world can do to any node.
 type node struct {
 	*site
@@ -73,7 +81,9 @@ func (n *node) emit() (accepted bool) {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(patience))
 	number, under := n.accepted+1, n.fault()
-	event := nodeproto.Event{Name: tick, Data: fmt.Appendf(nil, `{"n":%d,"padding":%q}`, number, strings.Repeat("x", 1000))}
+	data, err := nodeproto.Marshal(tickData{number, padding})
+	rig.Check(n.t, err)
+	event := nodeproto.Event{Name: tick, Data: data}
 	if conn.Emit(control.Request{Key: outbox.Key{Name: tick, Last: uint64(number)}, Events: []nodeproto.Event{event}}) != nil {
 		return false
 	}

@@ -140,6 +140,7 @@ func (p *probe) interrupt(s verdict.Stop, begin func(), busy, order, linked func
 }
 
 func (p *probe) stopChat(id string, work verdict.Work, order string, busy, linked func() bool) bool {
+	defer p.reset(id)
 	begin := func() { p.chat(verdict.Chat{ID: id}, id, order) }
 	return p.interrupt(verdict.Stop{ID: id, Work: work}, begin, busy, func() bool {
 		_, err := p.hub.Client.Say(p.t.Context(), api.Message{Session: id, Text: "/stop"}, func(turn.Event) {})

@@ -19,7 +19,7 @@ import (
 // patience is how long anything is waited for. Only a failure waits that long.
 const patience = 3 * time.Minute
 
-// MaxDuration keeps the hub's disk, which is in memory, and the record to a few GiB.
+// MaxDuration keeps the record, which is in memory, to a few GiB.
 const MaxDuration = 6 * time.Hour
 
 // Options shape one run.
@@ -68,10 +68,15 @@ type site struct {
 // guarantees held is for [verdict.Judge] to say.
 func Run(t rig.T, opts Options) Report {
 	s := &site{Options: opts, t: t}
-	s.report = Report{Faults: map[verdict.Fault]int{}, Record: verdict.Record{FullDisks: opts.FullDisks}}
+	s.report = Report{Faults: map[verdict.Fault]int{}, Record: verdict.Record{FullDisks: opts.FullDisks, Long: opts.Duration >= longEnough}}
 	maker := s.build()
 	s.began = time.Now()
 	s.logf("%d nodes are online", len(s.nodes))
+
+	gathering, endGathering := context.WithCancel(t.Context())
+	defer endGathering()
+	done := make(chan *gathered, 1)
+	go func() { done <- s.gather(gathering) }()
 
 	ctx, endLoad := context.WithCancel(t.Context())
 	defer endLoad()
@@ -85,13 +90,16 @@ func Run(t rig.T, opts Options) Report {
 		faults.Go(func() { p.drill(deck, i) })
 	}
 	faults.Wait()
+	s.logf("the faults are over")
+	// The load goes on meanwhile, or a late backlog could be the oldest in the history, and expire as it arrives.
+	s.awaitFleet()
+	s.lookBack()
 	endLoad()
 	load.Wait()
 
-	s.logf("the faults are over")
-	s.awaitFleet()
+	s.logf("the hub's home, in MiB: %s", diskByPart(s.hub.Home))
 	s.haltFleet()
-	s.collect()
+	s.collect(func() *gathered { endGathering(); return <-done })
 	return s.report
 }
 

@@ -31,6 +31,7 @@ func messages(f *Finding, r Record) {
 	for _, c := range r.Chats {
 		endings := r.Endings[c.ID]
 		switch {
+		case len(endings) == 0 && c.Status == "failed" && strings.Contains(c.Reason, "no space left"): // it is the transcript that failed
 		case len(endings) > 1 || c.Accepted && len(endings) == 0:
 			f.breach("the message %s has %d outcomes in the transcripts, and its client was told %q", c.ID, len(endings), c.Status)
 		case c.Accepted && endings[0] != c.Status:
@@ -141,7 +142,8 @@ func transfers(f *Finding, r Record) {
 			f.breach("%s is not as it was sent (said to be done: %t)", t.What, t.Done)
 		}
 	}
-	f.needs(count(r.Transfers, func(t Transfer) bool { return t.Done }), "files and pictures that arrived")
+	f.needs(count(r.Transfers, func(t Transfer) bool { return t.Done && !t.Picture }), "files that arrived")
+	f.needs(count(r.Transfers, func(t Transfer) bool { return t.Done && t.Picture }), "pictures that arrived")
 }
 
 func rollouts(f *Finding, r Record) {

@@ -18,8 +18,14 @@ type Record struct {
 	// counts those among them that were taken with no way to the hub.
 	Accepted map[string]int
 	Adrift   int
-	// History is the events at the hub, in its order.
+	// History is the events at the hub, in its order, read as they arrived.
 	History []Event
+	// Stored is those that it still held, on a look that began at LookedBack. Whatever was first
+	// seen after YoungSince was too young to have expired by its end.
+	Stored                 []Event
+	LookedBack, YoungSince time.Duration
+	// AuditProblems is what the hub's check of its own audit log found at the end.
+	AuditProblems string
 
 	Trespasses []Trespass
 	Crossings  []Crossing
@@ -30,6 +36,8 @@ type Record struct {
 	Gauges     []*Gauge
 	// FullDisks is false where no disk could be filled.
 	FullDisks bool
+	// Long is true of a run in which every gauge must have been judged.
+	Long bool
 }
 
 // Answer is what a client or the model was told of a command.
@@ -59,8 +67,8 @@ type Call struct {
 type Chat struct {
 	ID       string
 	Accepted bool
-	// Status is how the client was told that it ended.
-	Status string
+	// Status is how the client was told that it ended, and Reason why, if it failed.
+	Status, Reason string
 	// Told is what the model heard of the command.
 	Told Answer
 	// Interrupted is true if the hub was killed once the command had started.
@@ -71,6 +79,8 @@ type Chat struct {
 type Event struct {
 	Node   string
 	Number int
+	// Seen is how far into the run it was read.
+	Seen time.Duration
 }
 
 // Trespass is an attempt to set an output that the node's own file keeps off.
@@ -124,7 +134,8 @@ type Halt struct {
 
 // Transfer is a file or a picture that was sent for.
 type Transfer struct {
-	What string
+	What    string
+	Picture bool
 	// Done is true if the client was told so. Exact is true if what was asked for
 	// arrived, and Torn if something did that nobody had sent.
 	Done, Exact, Torn bool

@@ -18,14 +18,14 @@ type Finding struct {
 	Untried []string
 }
 
-// Judge returns a finding for each of G1 to G6, and for transfers, rollouts and growth.
+// Judge returns a finding for each of G1 to G6, and for transfers, rollouts, the hub's limits and growth.
 func Judge(r Record) (findings []Finding) {
 	for _, check := range []struct {
 		name string
 		run  func(*Finding, Record)
 	}{
 		{"G1", messages}, {"G2", events}, {"G3", commands}, {"G4", lastWord}, {"G5", reflexes}, {"G6", stops},
-		{"transfers", transfers}, {"rollouts", rollouts}, {"growth", growth},
+		{"transfers", transfers}, {"rollouts", rollouts}, {"limits", limits}, {"growth", growth},
 	} {
 		f := Finding{Name: check.name}
 		check.run(&f, r)
