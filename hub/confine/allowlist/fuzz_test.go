@@ -20,5 +20,5 @@ func FuzzVettedScriptsStayAsTheyAre(f *testing.F) {
 		} else if again, err := list.Vet(vetted); again != vetted {
 			t.Errorf("%q is read again as %q, %v", vetted, again, err)
 		}
-	}, `echo "a'b" c\ d 2>&1 | (echo e && env echo f); sh -c 'echo g'`, "echo $(a) `b` $'c' >d")
+	}, `echo c\ d`, `echo "a'b" 2>&1 | (echo e && env echo f); sh -c 'echo g'`, "echo $(a) `b` $'c' >d")
 }

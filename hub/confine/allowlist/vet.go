@@ -133,7 +133,7 @@ func (l List) program(name string, args []string) (string, error) {
 func quote(program string, args []string) string {
 	words := []string{shellquote.Join(program)}
 	for _, arg := range args {
-		words = append(words, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
+		words = append(words, "'"+strings.ReplaceAll(arg, "'", `'"'"'`)+"'")
 	}
 	return strings.Join(words, " ")
 }
