@@ -46,6 +46,7 @@ type Runner struct {
 	life    context.Context
 	stop    context.CancelFunc
 	jobs    sync.WaitGroup
+	standby chan func()
 	outputs map[string]*output
 	journal journal
 
@@ -77,7 +78,7 @@ type sample struct {
 func New(opts Options) *Runner {
 	r := &Runner{
 		Options: opts, outputs: map[string]*output{}, engine: rule.NewEngine(), storm: storm.New(storm.Limits{Burst: burst}),
-		lanes: map[string]*lane{}, latest: map[string]sample{},
+		lanes: map[string]*lane{}, latest: map[string]sample{}, standby: make(chan func()),
 	}
 	r.life, r.stop = context.WithCancel(context.Background())
 	r.journal = journal{wake: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{})}
@@ -93,6 +94,7 @@ func New(opts Options) *Runner {
 // Start runs own and the pushed reflexes. They carry on from previous, a runner
 // that has closed, or else from the state on disk.
 func (r *Runner) Start(own []*Reflex, previous *Runner) {
+	r.jobs.Go(r.standBy)
 	r.restore(previous)
 	r.Reload(own)
 	r.step(func(now rule.Moment) (effects []rule.Effect) {

@@ -50,8 +50,7 @@ type output struct {
 	writing sync.Mutex
 }
 
-// job is the steps of one effect. It and its tasks go by pointer: copies would outgrow
-// a new goroutine's stack, and growing that takes a third of the way to the output.
+// job is the steps of one effect. It and its tasks go by pointer, to keep the stack small.
 type job struct {
 	effect   rule.Effect
 	lane     *lane
@@ -95,7 +94,7 @@ func (r *Runner) launch(effect rule.Effect, first []<-chan struct{}) <-chan stru
 		l.tail = done
 		l.backlog++
 	}
-	r.jobs.Go(func() {
+	r.start(func() {
 		defer close(done)
 		for _, earlier := range first {
 			<-earlier
@@ -109,6 +108,27 @@ func (r *Runner) launch(effect rule.Effect, first []<-chan struct{}) <-chan stru
 		}
 	})
 	return headSet
+}
+
+// start runs work on the goroutine that stands by, or on a new one if that is busy.
+// A new one would first have to grow its stack, which is a fifth of the way to an output.
+func (r *Runner) start(work func()) {
+	select {
+	case r.standby <- work:
+	default:
+		r.jobs.Go(work)
+	}
+}
+
+func (r *Runner) standBy() {
+	for {
+		select {
+		case work := <-r.standby:
+			work()
+		case <-r.life.Done():
+			return
+		}
+	}
 }
 
 // plan needs r.mu.
