@@ -3,11 +3,10 @@ package calls
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"tendril/internal/lazy"
 	"tendril/nodeproto"
 )
 
@@ -75,7 +74,7 @@ func Summary(results []Result, room int) string {
 	return head + text
 }
 
-var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w.-]*\w`) })
+var word = lazy.Regexp(`[\w.-]*\w`)
 
 func gather(results []Result) (groups []*group, succeeded int) {
 	byText := map[string]*group{}

@@ -3,12 +3,11 @@ package routing
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"tendril/hub/channels"
+	"tendril/internal/lazy"
 )
 
 // Explanation is a decision, for people.
@@ -79,7 +78,7 @@ func (t *Table) KindOf(q Query) channels.Kind {
 	return channels.Direct
 }
 
-var notInID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9_-]+`) })
+var notInID = lazy.Regexp(`[^a-z0-9_-]+`)
 
 // NormalID spells the id of an agent or an account as OpenClaw does.
 func NormalID(id, otherwise string) string {

@@ -9,12 +9,12 @@ import (
 	"math"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"tendril/internal/lazy"
 	"tendril/internal/suggest"
 	"tendril/nodeproto"
 )
@@ -180,11 +180,12 @@ func (s Section) decodeScalar(into reflect.Value) error {
 	return s.Wrap(err)
 }
 
-var variable = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+// Reference matches "${NAME}", and "$${NAME}", which stands for that very text.
+var Reference = lazy.Regexp(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
 // LacksVariable reports whether anything in the section names a variable that is not set.
 func (s Section) LacksVariable() bool {
-	return slices.ContainsFunc(variable.FindAllString(fmt.Sprint(s.value), -1), func(ref string) bool {
+	return slices.ContainsFunc(Reference().FindAllString(fmt.Sprint(s.value), -1), func(ref string) bool {
 		return !strings.HasPrefix(ref, "$$") && os.Getenv(ref[2:len(ref)-1]) == ""
 	})
 }
@@ -195,7 +196,7 @@ func (s Section) text() (string, error) {
 		return "", errors.New("expected a single value")
 	case string:
 		var err error
-		return variable.ReplaceAllStringFunc(value, func(ref string) string {
+		return Reference().ReplaceAllStringFunc(value, func(ref string) string {
 			if strings.HasPrefix(ref, "$$") {
 				return ref[1:]
 			}

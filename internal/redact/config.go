@@ -3,15 +3,14 @@ package redact
 import (
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"tendril/internal/bom"
 	"tendril/internal/disk"
+	"tendril/internal/lazy"
 )
 
 // Secret is one that a config file holds or refers to.
@@ -24,7 +23,7 @@ type Secret struct {
 	Literal bool
 }
 
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$?\$\{\w+\}`) })
+var variable = lazy.Regexp(`\$?\$\{\w+\}`)
 
 // secretName reports whether a key, a header or a variable is named as secrets are.
 func secretName(name string) bool {

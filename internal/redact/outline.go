@@ -4,18 +4,18 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"tendril/internal/lazy"
 )
 
 var (
-	login = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^\s/"]+@`) })
+	login = lazy.Regexp(`://[^\s/"]+@`)
 	// pastHost takes in the path and the query, which in a webhook are the secret.
-	pastHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^\s/?#"]+[/?#])[^\s"]+`) })
+	pastHost = lazy.Regexp(`(://[^\s/?#"]+[/?#])[^\s"]+`)
 )
 
 // Logins masks the user and the password in URLs, however plain they are.

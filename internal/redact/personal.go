@@ -1,24 +1,18 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"tendril/internal/lazy"
 )
 
 var (
 	// A colon after the domain is a path for Git or scp, and "@2x.png" is a picture.
-	mailDomain = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^@(?:[A-Za-z0-9-]+\.)+([A-Za-z]{2,24})\b(:[\w~/])?`)
-	})
+	mailDomain = lazy.Regexp(`^@(?:[A-Za-z0-9-]+\.)+([A-Za-z]{2,24})\b(:[\w~/])?`)
 	// A phone number has a country code or North America's grouping: bare digits may be anything.
-	phoneShape = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\+[1-9](?:[ -]?\(?\d\)?){7,14}|\([2-9]\d\d\) ?[2-9]\d\d-\d{4}|[2-9]\d\d-[2-9]\d\d-\d{4})\b`)
-	})
-	cardShape = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)(?:\d{12}|(?: \d{4}){3}|(?:-\d{4}){3})|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b`)
-	})
+	phoneShape = lazy.Regexp(`^(?:\+[1-9](?:[ -]?\(?\d\)?){7,14}|\([2-9]\d\d\) ?[2-9]\d\d-\d{4}|[2-9]\d\d-[2-9]\d\d-\d{4})\b`)
+	cardShape  = lazy.Regexp(`^(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)(?:\d{12}|(?: \d{4}){3}|(?:-\d{4}){3})|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b`)
 )
 
 var fileEndings = []string{"png", "jpg", "jpeg", "gif", "svg", "webp", "service"}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"tendril/internal/lazy"
 )
 
 // minKey is the length of the shortest first word of any shape. Words that long
@@ -14,19 +16,17 @@ const minKey = 20
 const maxKey = 8 << 10
 
 // keyShape knows keys by their issuers' prefixes. Mere randomness would take in hashes and ids.
-var keyShape = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:` + strings.Join([]string{
-		`tdl_[A-Z2-7]{26}`, // Tendril
-		`sk-(?:proj|svcacct|admin|ant|or)-[\w-]{32,}|sk-[A-Za-z0-9]{32,}`, // OpenAI, Anthropic, OpenRouter
-		`gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}|glpat-[\w-]{20,}`,
-		`xox[abeprs]-\d[A-Za-z0-9-]{20,}|xapp-\d-[A-Za-z0-9-]{20,}`, // Slack
-		`(?:AKIA|ASIA)[A-Z2-7]{16}\b`,                               // AWS
-		`AIza[\w-]{35}`,                                             // Google
-		`[sr]k_live_[A-Za-z0-9]{20,}`,                               // Stripe
-		`(?:hf_|gsk_|npm_|xai-)[A-Za-z0-9]{34,}`,
-		`eyJ[\w-]{16,}\.eyJ[\w-]{8,}\.[\w-]{16,}`, // a signed JSON Web Token
-	}, "|") + `)`)
-})
+var keyShape = lazy.Regexp(`^(?:` + strings.Join([]string{
+	`tdl_[A-Z2-7]{26}`, // Tendril
+	`sk-(?:proj|svcacct|admin|ant|or)-[\w-]{32,}|sk-[A-Za-z0-9]{32,}`, // OpenAI, Anthropic, OpenRouter
+	`gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}|glpat-[\w-]{20,}`,
+	`xox[abeprs]-\d[A-Za-z0-9-]{20,}|xapp-\d-[A-Za-z0-9-]{20,}`, // Slack
+	`(?:AKIA|ASIA)[A-Z2-7]{16}\b`,                               // AWS
+	`AIza[\w-]{35}`,                                             // Google
+	`[sr]k_live_[A-Za-z0-9]{20,}`,                               // Stripe
+	`(?:hf_|gsk_|npm_|xai-)[A-Za-z0-9]{34,}`,
+	`eyJ[\w-]{16,}\.eyJ[\w-]{8,}\.[\w-]{16,}`, // a signed JSON Web Token
+}, "|") + `)`)
 
 // privateKey needs a body, so that code which only names the header stays as it is.
 var privateKey = sync.OnceValue(func() *regexp.Regexp {

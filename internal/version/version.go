@@ -4,12 +4,12 @@ package version
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/mod/semver"
+
+	"tendril/internal/lazy"
 )
 
 // Number is set by the Makefile at link time.
@@ -19,7 +19,7 @@ var Number = "dev"
 var Flavours = []string{"default", "lean", "opencv"}
 
 // described matches what git describe adds to a tag: the commits since, and the last one.
-var described = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-(\d+)-g[0-9a-f]+$`) })
+var described = lazy.Regexp(`-(\d+)-g[0-9a-f]+$`)
 
 func split(number string) (tag string, commits int) {
 	tag = "v" + strings.TrimPrefix(strings.TrimSuffix(number, "-dirty"), "v")

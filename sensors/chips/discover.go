@@ -2,14 +2,13 @@ package chips
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"periph.io/x/conn/v3"
 
+	"tendril/internal/lazy"
 	"tendril/sensors/board"
 )
 
@@ -17,9 +16,7 @@ import (
 var guesses = []Chip{BME280, BMP280, BH1750, ADS1115, INA219}
 
 // internalBus matches the adapters of displays and of a PC's memory and supplies.
-var internalBus = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)smbus (i801|piix4|nforce)|ddc|hdmi|aux|gmbus|i915|amdgpu|radeon|nvidia|nvkm`)
-})
+var internalBus = lazy.Regexp(`(?i)smbus (i801|piix4|nforce)|ddc|hdmi|aux|gmbus|i915|amdgpu|radeon|nvidia|nvkm`)
 
 // Discover lists the SPI ports, and the I2C addresses of supported chips at which
 // something answers.

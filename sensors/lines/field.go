@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
+	"tendril/internal/lazy"
 	"tendril/nodeproto"
 	"tendril/sensors/scalar"
 )
@@ -55,11 +54,9 @@ func newField(f Field, position int, format string) (field, error) {
 var errNoReading = errors.New("the instrument is out of range or has no reading")
 
 // measurement is a sign, a number and the rest. Balances pad after the sign.
-var measurement = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([+-]?) *(0x[[:xdigit:]]+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*)$`)
-})
+var measurement = lazy.Regexp(`^([+-]?) *(0x[[:xdigit:]]+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*)$`)
 
-var anyUnit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL°%][\pL°%/²³]*$`) })
+var anyUnit = lazy.Regexp(`^[\pL°%][\pL°%/²³]*$`)
 
 func (f field) parse(text, decimal string) (any, error) {
 	switch {

@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
+
+	"tendril/internal/lazy"
 )
 
 // Layout is the config's keys for what a device's lines look like.
@@ -111,9 +111,7 @@ func (l *Layout) header(line string, fields []field) (is bool, mismatch error) {
 }
 
 // notFinite matches what Python, and many a board, prints although it is not JSON.
-var notFinite = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)([:,\[]\s*)(-?(?:nan|infinity|inf))\b`)
-})
+var notFinite = lazy.Regexp(`(?i)([:,\[]\s*)(-?(?:nan|infinity|inf))\b`)
 
 func (l *Layout) splitJSON(line string) (record, error) {
 	var document any

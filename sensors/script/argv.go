@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"tendril/internal/lazy"
 	"tendril/nodeproto"
 )
 
@@ -16,9 +16,7 @@ import (
 const outputName = "output"
 
 // placeholder matches {name}, and {{name}}, which stands for "{name}" itself.
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{[A-Za-z]\w*\}\}|\{[A-Za-z]\w*\}`)
-})
+var placeholder = lazy.Regexp(`\{\{[A-Za-z]\w*\}\}|\{[A-Za-z]\w*\}`)
 
 // placeholders lists the names in word.
 func placeholders(word string) (names []string) {

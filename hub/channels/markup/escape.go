@@ -1,30 +1,26 @@
 package markup
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"tendril/internal/lazy"
 )
 
 // spacer has no width. It parts characters that would mean something side by side.
 const spacer = "\u200b"
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
 	htmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 	// An e-mail address and a path in a web address are no mentions.
-	mention = pattern(`(^|[^a-zA-Z0-9/])(@+)\b`)
+	mention = lazy.Regexp(`(^|[^a-zA-Z0-9/])(@+)\b`)
 	// Discord and Feishu mention with tags: <@123>, <@&123>, <at id=all>.
-	tag   = pattern(`(?i)<(@|at\s)`)
-	crowd = pattern(`(?i)@(everyone|here|(?:channel|all|room)\b)`)
+	tag   = lazy.Regexp(`(?i)<(@|at\s)`)
+	crowd = lazy.Regexp(`(?i)@(everyone|here|(?:channel|all|room)\b)`)
 
 	// Web addresses and snake_case come first in each of these, to be left alone.
-	markdownSigns = pattern(`https?://[^\s<>*~|\[\]\\` + "`" + `]+|[\pL\pN]+(?:_[\pL\pN]+)+|(?m:^ *[#>=+-])|&#?\w+;|[\\*_~|\[\]<` + "`]")
-	chatSigns     = pattern(`https?://[^\s*` + "`" + `]+|[\pL\pN]+(?:_[\pL\pN]+)+|[*_~` + "`]")
+	markdownSigns = lazy.Regexp(`https?://[^\s<>*~|\[\]\\` + "`" + `]+|[\pL\pN]+(?:_[\pL\pN]+)+|(?m:^ *[#>=+-])|&#?\w+;|[\\*_~|\[\]<` + "`]")
+	chatSigns     = lazy.Regexp(`https?://[^\s*` + "`" + `]+|[\pL\pN]+(?:_[\pL\pN]+)+|[*_~` + "`]")
 )
 
 // hush keeps words from mentioning anyone.

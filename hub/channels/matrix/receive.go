@@ -8,16 +8,15 @@ import (
 	"html"
 	"io"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"maunium.net/go/mautrix/event"
 	"maunium.net/go/mautrix/id"
 
 	"tendril/hub/channels"
+	"tendril/internal/lazy"
 )
 
 // content is a message. Its buttons travel with it, so they outlive a restart.
@@ -131,15 +130,11 @@ func (s *session) attachment(c content) channels.Attachment {
 	return file
 }
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	mediaAddress = pattern(`^mxc://[\w\[][\w.:\[\]-]*/[\w-]+$`)
+	mediaAddress = lazy.Regexp(`^mxc://[\w\[][\w.:\[\]-]*/[\w-]+$`)
 	// A mention is a link to the person, in the HTML and with some clients in the body too.
-	pill         = pattern(`<a [^>]*href=["']https://matrix\.to/#/([^"'?]+)[^>]*>([^<]*)</a>`)
-	markdownPill = pattern(`^\[[^\]]*\]\(https://matrix\.to/#/([^)?]+)[^)]*\)`)
+	pill         = lazy.Regexp(`<a [^>]*href=["']https://matrix\.to/#/([^"'?]+)[^>]*>([^<]*)</a>`)
+	markdownPill = lazy.Regexp(`^\[[^\]]*\]\(https://matrix\.to/#/([^)?]+)[^)]*\)`)
 )
 
 func (s *session) isLinkToMe(escaped string) bool {

@@ -5,17 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"tendril/hub/channels"
 	"tendril/hub/channels/botapi"
+	"tendril/internal/lazy"
 )
 
 // A name may hold dots, but one at its end belongs to the sentence.
-var mentions = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\B@[\w.-]*[\w-]`) })
+var mentions = lazy.Regexp(`\B@[\w.-]*[\w-]`)
 
 type posted struct {
 	// Post is JSON within a string.

@@ -5,24 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/slack-go/slack"
 
 	"tendril/hub/channels"
 	"tendril/hub/channels/botapi"
+	"tendril/internal/lazy"
 )
 
 // namesWithin leaves time to acknowledge within Slack's three seconds.
 const namesWithin = 1500 * time.Millisecond
 
 var (
-	tags      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[^<>]+>`) })
+	tags      = lazy.Regexp(`<[^<>]+>`)
 	unescaper = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
 )
 

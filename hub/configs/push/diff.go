@@ -3,14 +3,13 @@ package push
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
+	"tendril/internal/lazy"
 	"tendril/internal/redact"
 )
 
@@ -140,7 +139,7 @@ func (f *flattener) show(scalar *yaml.Node, key string) string {
 	return text
 }
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
+var reference = lazy.Regexp(`\$\{\w+\}`)
 
 // secretsOf finds what a config itself holds of secrets. Its variables are the device's, and
 // not this machine's, so they are read as digits, which fit anywhere in a URL.

@@ -10,16 +10,15 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"tendril/internal/bom"
 	"tendril/internal/config"
+	"tendril/internal/lazy"
 	"tendril/internal/suggest"
 )
 
@@ -29,15 +28,10 @@ const nameVariable, labelsVariable = "name", "labels"
 // While the file is parsed, variables are written between these, which mean nothing to YAML.
 const opening, closing = "⟦", "⟧"
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	written     = lazy(`\{\{\{\{|\{\{(?: *([\pL\pN_.-][\pL\pN_. -]*)\}\})?`)
-	marked      = lazy(opening + `[^` + closing + `]*` + closing)
-	environment = lazy(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
-	bare        = lazy(`^[\w./+-]+$`)
+	written = lazy.Regexp(`\{\{\{\{|\{\{(?: *([\pL\pN_.-][\pL\pN_. -]*)\}\})?`)
+	marked  = lazy.Regexp(opening + `[^` + closing + `]*` + closing)
+	bare    = lazy.Regexp(`^[\w./+-]+$`)
 )
 
 // Template is a file that is well-formed YAML.
@@ -169,7 +163,7 @@ func (f filler) fillScalar(node *yaml.Node) (err error) {
 		if !set {
 			err = fmt.Errorf("%s:%d: there is no value for {{%s}}%s", f.path, node.Line, name, suggest.Hint(name, slices.Sorted(maps.Keys(f.values))))
 		}
-		return environment().ReplaceAllStringFunc(value, func(ref string) string { return "$" + ref })
+		return config.Reference().ReplaceAllStringFunc(value, func(ref string) string { return "$" + ref })
 	})
 	if err == nil && !slices.Equal(references(node.Value), references(text)) {
 		err = fmt.Errorf("%s:%d: with its variables filled in, this would read the device's environment otherwise than the template does", f.path, node.Line)
@@ -191,5 +185,5 @@ func (f filler) fillScalar(node *yaml.Node) (err error) {
 
 // references are the variables that a device would read from its environment for text.
 func references(text string) []string {
-	return slices.DeleteFunc(environment().FindAllString(text, -1), func(ref string) bool { return strings.HasPrefix(ref, "$$") })
+	return slices.DeleteFunc(config.Reference().FindAllString(text, -1), func(ref string) bool { return strings.HasPrefix(ref, "$$") })
 }

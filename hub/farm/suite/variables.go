@@ -3,10 +3,8 @@ package suite
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,15 +13,12 @@ import (
 	"tendril/internal/suggest"
 )
 
-// reference matches "${NAME}", and "$${NAME}", which stands for that very text.
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`) })
-
 func escaped(ref string) bool { return strings.HasPrefix(ref, "$$") }
 
 // parseApartFromEnvironment escapes each reference before package config would look
 // it up: a suite is read on the hub too, whose environment holds secrets.
 func parseApartFromEnvironment(name string, file []byte) (config.Section, error) {
-	text := []byte(reference().ReplaceAllString(bom.Decode(string(file)), "$$$0"))
+	text := []byte(config.Reference().ReplaceAllString(bom.Decode(string(file)), "$$$0"))
 	root, err := config.Parse(name, text, config.Env{})
 	if err != nil {
 		return root, err
@@ -32,7 +27,7 @@ func parseApartFromEnvironment(name string, file []byte) (config.Section, error)
 	if err := yaml.Unmarshal(text, &values); err != nil {
 		return root, fmt.Errorf("%s: %w", name, err)
 	}
-	for _, ref := range reference().FindAllString(fmt.Sprint(values), -1) {
+	for _, ref := range config.Reference().FindAllString(fmt.Sprint(values), -1) {
 		if !escaped(ref) {
 			return root, fmt.Errorf("%s: write %s plainly, without YAML's escapes", name, ref)
 		}
@@ -58,7 +53,7 @@ func (p *parser) declare(root config.Section, declared []variable, pairs []strin
 		at, ref := root.Key("variables").Index(i), "${"+v.Name+"}"
 		value, isGiven := given[v.Name]
 		switch _, twice := p.variables[v.Name]; {
-		case reference().FindString(ref) != ref:
+		case config.Reference().FindString(ref) != ref:
 			p.refuse(at, "a variable needs a name of letters, digits and underscores")
 		case twice:
 			p.refuse(at, "%s is declared twice", v.Name)
@@ -92,7 +87,7 @@ func (p *parser) text(at config.Section) (text string) {
 func (p *parser) fill(at config.Section, value any) any {
 	switch value := value.(type) {
 	case string:
-		return reference().ReplaceAllStringFunc(value, func(ref string) string {
+		return config.Reference().ReplaceAllStringFunc(value, func(ref string) string {
 			if escaped(ref) {
 				return ref[1:]
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"tendril/hub/audit"
+	"tendril/internal/lazy"
 	"tendril/internal/store"
 	"tendril/internal/suggest"
 	"tendril/nodeproto"
@@ -134,7 +134,7 @@ func fits(child, parent Spec, workspace string) error {
 	return nil
 }
 
-var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[a-z][a-z0-9]{0,11}`) })
+var word = lazy.Regexp(`[a-z][a-z0-9]{0,11}`)
 
 func (s shelf) freeID(text string) string {
 	base := cmp.Or(strings.Join(word().FindAllString(strings.ToLower(text), 4), "-"), "goal")

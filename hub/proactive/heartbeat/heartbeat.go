@@ -3,11 +3,10 @@ package heartbeat
 
 import (
 	"errors"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
+	"tendril/internal/lazy"
 	"tendril/nodeproto"
 )
 
@@ -98,9 +97,7 @@ func (p *Pulse) News(finding string, now time.Time) bool {
 }
 
 // scaffolding is what a template holds: front matter, comments, headings, fences, rules and empty items.
-var scaffolding = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)\A---\r?\n(?s:.*?)\n---|<!--(?s:.*?)-->|^\s*(#+(\s.*)?|` + "```" + `\w*|[-*+_]*\s*(\[[ xX]?\])?)\s*$`)
-})
+var scaffolding = lazy.Regexp(`(?m)\A---\r?\n(?s:.*?)\n---|<!--(?s:.*?)-->|^\s*(#+(\s.*)?|` + "```" + `\w*|[-*+_]*\s*(\[[ xX]?\])?)\s*$`)
 
 // Prompt opens a beat. It is empty if the checklist has nothing to check.
 func Prompt(checklist string) string {

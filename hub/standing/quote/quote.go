@@ -4,7 +4,8 @@ package quote
 import (
 	"regexp"
 	"strings"
-	"sync"
+
+	"tendril/internal/lazy"
 )
 
 // Max is the size of the longest quotation, in bytes.
@@ -12,16 +13,12 @@ const Max = 1000
 
 var (
 	// A lone line break ends no sentence, or the items of a list would lose the "never" above them.
-	sentenceEnd = lazily(`[.!?]["')”’]*\s+|[。！？]+|\n\s*\n`)
-	lineEnd     = lazily(`[.!?]["')”’]*\s+|[。！？]+|\n`)
-	forbidding  = lazily(`(?i)\b(never|always|do not|don['’]?t|must not|mustn['’]t|until i|unless i|only (if|when|after)|(ask|check with|confirm with) me|` +
+	sentenceEnd = lazy.Regexp(`[.!?]["')”’]*\s+|[。！？]+|\n\s*\n`)
+	lineEnd     = lazy.Regexp(`[.!?]["')”’]*\s+|[。！？]+|\n`)
+	forbidding  = lazy.Regexp(`(?i)\b(never|always|do not|don['’]?t|must not|mustn['’]t|until i|unless i|only (if|when|after)|(ask|check with|confirm with) me|` +
 		`before (you|acting)|without (asking|my))\b|不要|不得|不准|不许|禁止|切勿|请勿|务必|必须|ないで`)
-	fromSpeaker = lazily(`(?i)\b(i|we) (never|always|do not|don['’]?t)\b`)
+	fromSpeaker = lazy.Regexp(`(?i)\b(i|we) (never|always|do not|don['’]?t)\b`)
 )
-
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // Around returns the sentences of text in which words stand. They are taken whole,
 // so that "do not delete" cannot be quoted as "delete". Case and spacing may differ.

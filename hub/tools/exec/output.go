@@ -2,9 +2,9 @@ package exec
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"tendril/internal/lazy"
 )
 
 const (
@@ -45,9 +45,7 @@ func (o *output) unread(room int) (text string, whole bool) {
 }
 
 // escapes are a terminal's colours, movements and titles.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|[()][0-9A-Z]|[=>])`)
-})
+var escapes = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|[()][0-9A-Z]|[=>])`)
 
 func printable(text string) string {
 	text = strings.ReplaceAll(escapes().ReplaceAllString(strings.ToValidUTF8(text, "?"), ""), "\r\n", "\n")

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"sync"
 
+	"tendril/internal/lazy"
 	"tendril/internal/llm"
 	"tendril/internal/llm/endpoint"
 )
@@ -15,24 +15,19 @@ import (
 // Servers have no common codes for these refusals, only wording. A lesson lasts,
 // so the patterns must not match a complaint about one bad schema or picture.
 var (
-	noTools = lazy(`(not support|n't support|found that support|cannot call) (tools|tool.(use|call)|function.call)` +
+	noTools = lazy.Regexp(`(?i)(not support|n't support|found that support|cannot call) (tools|tool.(use|call)|function.call)` +
 		`|(tools|tool (use|calling)|function calling)\W* (is|are) not (supported|enabled)` +
 		`|(unsupported parameter|argument supplied)\W+tools\b[^.[]*($|\. |\.$)` +
 		`|tools param requires|enable-auto-tool-choice`)
-	noVision = lazy(`(not support|found that support|cannot see) (images|image.input|vision|multi-?modal|pictures)` +
+	noVision = lazy.Regexp(`(?i)(not support|found that support|cannot see) (images|image.input|vision|multi-?modal|pictures)` +
 		`|(images|image inputs?|image_url|vision)\W* (is|are) (not|only) (supported|enabled)` +
 		`|not a multi-?modal|unknown variant .image_url|required for image input` +
 		`|n't support the image|image input modality is not enabled`)
-	overflow = lazy(`(exceed|maximum|longer than|overflow|greater than).{0,40}context.(length|size|window)|context.(length|size|window).{0,20}exceeded` +
+	overflow = lazy.Regexp(`(?i)(exceed|maximum|longer than|overflow|greater than).{0,40}context.(length|size|window)|context.(length|size|window).{0,20}exceeded` +
 		`|context length of only|prompt is too long|tokens exceed the configured limit|not fit the model's window` +
 		`|exceed context limit|input is too long|input token count.{0,30}exceeds|too many input tokens|context_length_exceeded`)
-	statedWindow = lazy(`(?:context (?:length|size|window)(?: is| of)?(?: only)?|limit of|tokens >|tokens allowed) \(?(\d{3,8})\b`)
+	statedWindow = lazy.Regexp(`(?i)(?:context (?:length|size|window)(?: is| of)?(?: only)?|limit of|tokens >|tokens allowed) \(?(\d{3,8})\b`)
 )
-
-// lazy keeps patterns that only failures need out of the program's start.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) })
-}
 
 // minWindow is the least that an overflow is taken to imply.
 const minWindow = 2048

@@ -4,18 +4,19 @@ import (
 	"errors"
 	"slices"
 
+	"tendril/internal/lazy"
 	"tendril/internal/llm"
 	"tendril/internal/llm/endpoint"
 )
 
 // The parts of a request that a model can answer without, by how refusals name them.
 var (
-	aboutThoughts = lazy(`signature|encrypted.content|thinking.{0,30}block|reasoning.{0,3} item|type .reasoning|reasoning.?content`)
-	aboutEffort   = lazy(`think|reasoning|effort|budget`)
-	aboutTools    = lazy(`tool`)
-	aboutCache    = lazy(`cach(e|ing)`)
-	aboutSchema   = lazy(`response.?(format|mime|json|schema)|json.?(schema|mode)|output.?config|text.?format|structured output|invalid format`)
-	aboutLimit    = lazy(`max(imum)?.?(output.|completion.)?tokens|maxOutputTokens`)
+	aboutThoughts = lazy.Regexp(`(?i)signature|encrypted.content|thinking.{0,30}block|reasoning.{0,3} item|type .reasoning|reasoning.?content`)
+	aboutEffort   = lazy.Regexp(`(?i)think|reasoning|effort|budget`)
+	aboutTools    = lazy.Regexp(`(?i)tool`)
+	aboutCache    = lazy.Regexp(`(?i)cach(e|ing)`)
+	aboutSchema   = lazy.Regexp(`(?i)response.?(format|mime|json|schema)|json.?(schema|mode)|output.?config|text.?format|structured output|invalid format`)
+	aboutLimit    = lazy.Regexp(`(?i)max(imum)?.?(output.|completion.)?tokens|maxOutputTokens`)
 )
 
 // milder is what to ask for when an effort is refused. After these comes the model's default.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tendril/internal/lazy"
 	"tendril/internal/llm/endpoint"
 )
 
@@ -22,9 +23,7 @@ var causes = sync.OnceValue(func() map[string]*regexp.Regexp {
 	}
 })
 
-var retryHint = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:retry|reset) (?:after|in) ((?:[\d.]+(?:ms|[hms]))+)`)
-})
+var retryHint = lazy.Regexp(`(?i)(?:retry|reset) (?:after|in) ((?:[\d.]+(?:ms|[hms]))+)`)
 
 // failed is a program's own account of why it gave no reply.
 type failed struct{ refusal *endpoint.Refusal }

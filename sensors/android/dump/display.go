@@ -4,24 +4,18 @@ package dump
 import (
 	"errors"
 	"image"
-	"regexp"
 	"strconv"
-	"sync"
 
+	"tendril/internal/lazy"
 	"tendril/sensors/frame"
 )
 
-// pattern compiles at first use, so that an edge with no phones pays nothing.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
-	logicalLine = pattern(`mOverrideDisplayInfo=DisplayInfo\{.*?\breal (\d+) x (\d+),.*?, rotation ([0-3]).*`)
-	uniqueID    = pattern(`uniqueId "([^"]*)"`)
-	panelLine   = pattern(`DisplayDeviceInfo\{".*?": uniqueId="([^"]*)", (\d+) x (\d+),(.*)`)
-	cutoutRects = pattern(`cutout DisplayCutout\{.*? boundingRect=([^}]*)`)
-	rect        = pattern(`Rect\((-?\d+), (-?\d+) - (-?\d+), (-?\d+)\)`)
+	logicalLine = lazy.Regexp(`mOverrideDisplayInfo=DisplayInfo\{.*?\breal (\d+) x (\d+),.*?, rotation ([0-3]).*`)
+	uniqueID    = lazy.Regexp(`uniqueId "([^"]*)"`)
+	panelLine   = lazy.Regexp(`DisplayDeviceInfo\{".*?": uniqueId="([^"]*)", (\d+) x (\d+),(.*)`)
+	cutoutRects = lazy.Regexp(`cutout DisplayCutout\{.*? boundingRect=([^}]*)`)
+	rect        = lazy.Regexp(`Rect\((-?\d+), (-?\d+) - (-?\d+), (-?\d+)\)`)
 )
 
 func number(digits string) int {

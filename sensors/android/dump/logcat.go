@@ -5,11 +5,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"tendril/internal/lazy"
 )
 
 var (
-	logLine   = pattern(`^\s*(\d+\.\d{6}) (\s*\d+\s+\d+ [A-Z] (.*?)\s*: (.*))`)
-	crashData = pattern(`^\[-?\d+,-?\d+,([^,]*),-?\d+,(.*?)\]?$`)
+	logLine   = lazy.Regexp(`^\s*(\d+\.\d{6}) (\s*\d+\s+\d+ [A-Z] (.*?)\s*: (.*))`)
+	crashData = lazy.Regexp(`^\[-?\d+,-?\d+,([^,]*),-?\d+,(.*?)\]?$`)
 )
 
 // Stamp is a time on the phone's clock, in microseconds since 1970.

@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tendril/internal/lazy"
 )
 
 var (
-	propertyLine = pattern(`(?m)^\[(.*?)\]: \[(.*)\]\r?$`)
-	batteryLine  = pattern(`(?m)^  (level|scale|temperature|present): (-?\w+)\r?$`)
-	keyguard     = pattern(`KeyguardServiceDelegate\s+showing=true`)
-	wrappedLayer = pattern(`^RequestedLayerState\{(.*?#\d+)`)
-	devtools     = pattern(`(?m)@(webview_devtools_remote_(\d+))\r?$`)
+	propertyLine = lazy.Regexp(`(?m)^\[(.*?)\]: \[(.*)\]\r?$`)
+	batteryLine  = lazy.Regexp(`(?m)^  (level|scale|temperature|present): (-?\w+)\r?$`)
+	keyguard     = lazy.Regexp(`KeyguardServiceDelegate\s+showing=true`)
+	wrappedLayer = lazy.Regexp(`^RequestedLayerState\{(.*?#\d+)`)
+	devtools     = lazy.Regexp(`(?m)@(webview_devtools_remote_(\d+))\r?$`)
 )
 
 func pairs(matches [][]string) map[string]string {

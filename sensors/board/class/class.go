@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"tendril/internal/lazy"
 	"tendril/internal/suggest"
 	"tendril/nodeproto"
 	"tendril/sensors"
@@ -21,7 +21,7 @@ import (
 const maxChannels = 64
 
 // channelName captures the kind: "voltage" of "voltage0-voltage1".
-var channelName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([a-z]{1,24})(?:[0-9_][a-z0-9_-]{0,36})?$`) })
+var channelName = lazy.Regexp(`^([a-z]{1,24})(?:[0-9_][a-z0-9_-]{0,36})?$`)
 
 // Unit is how a kind of channel is reported: the kernel's value times Factor.
 type Unit struct {
