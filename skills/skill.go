@@ -52,15 +52,9 @@ type Skill struct {
 	Warning string
 }
 
-// Text decodes a file as an editor saved it, to UTF-8 with plain line ends.
-func Text(data []byte) string {
-	text := strings.ToValidUTF8(bom.Decode(string(data)), "\uFFFD")
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-}
-
 // Parse reads the content of a SKILL.md in a folder of this name.
 func Parse(folder string, data []byte) Skill {
-	text := Text(data)
+	text := bom.Text(data)
 	front, _ := split(text)
 	skill := Skill{
 		Name:        cmp.Or(strings.Join(strings.Fields(front.text("name")), " "), folder),
@@ -126,7 +120,7 @@ func (s Skill) Body() (string, error) {
 	}
 	defer done()
 	data, err := readFile(files, s.Path)
-	_, body := split(Text(data))
+	_, body := split(bom.Text(data))
 	return strings.ReplaceAll(strings.TrimSpace(body), "{baseDir}", cmp.Or(s.Dir(), "{baseDir}")), err
 }
 

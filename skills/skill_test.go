@@ -10,6 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"tendril/internal/bom"
 )
 
 func TestDescriptionsAsPeopleWriteThem(t *testing.T) {
@@ -70,7 +72,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"nested":                 "---\ncron:\n  - name: x\n    description: y\nname: rain\ndescription: Says: rain é\n---\nBody",
 	} {
 		got := Parse("rain", []byte(text))
-		_, body := split(Text([]byte(text)))
+		_, body := split(bom.Text(text))
 		if got.Name != "rain" || got.Description != "Says: rain é" || got.Fault != "" || !strings.HasPrefix(body, "Body") {
 			t.Errorf("%s: got %+v with the body %q", name, got, body)
 		}

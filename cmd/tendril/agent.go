@@ -16,6 +16,7 @@ import (
 	"tendril/hub/chat"
 	"tendril/hub/client"
 	"tendril/hub/turn"
+	"tendril/internal/bom"
 	"tendril/internal/cli"
 )
 
@@ -115,7 +116,7 @@ func (a *app) aim(c *cobra.Command, message *api.Message, where api.Whereto) err
 
 func (a *app) fill(ctx context.Context, message *api.Message, images []string) error {
 	if message.Text == "-" {
-		text, err := io.ReadAll(io.LimitReader(os.Stdin, chat.MaxText+1))
+		text, err := io.ReadAll(io.LimitReader(bom.NewReader(os.Stdin), chat.MaxText+1))
 		if message.Text = string(text); err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"tendril/hub/reflexes"
 	"tendril/internal/cli"
 	"tendril/internal/config"
+	"tendril/internal/disk"
 	"tendril/nodeproto"
 )
 
@@ -133,7 +133,7 @@ func readReflexes(path string) (*reflexes.File, error) {
 		defer file.Close()
 		input, name = file, path
 	}
-	text, err := io.ReadAll(io.LimitReader(input, config.MaxSize+1))
+	text, err := disk.ReadAll(input, name, config.MaxSize)
 	if err != nil {
 		return nil, err
 	}

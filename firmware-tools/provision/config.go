@@ -105,8 +105,7 @@ func readKeys(given []string) (keys []string, _ error) {
 	for _, key := range given {
 		text := key
 		if content, err := disk.ReadArgument(key, disk.MaxText); err == nil {
-			words := strings.Fields(" ? " + string(content)) // the key follows a comment
-			text = words[len(words)-1]
+			text = string(content)
 		}
 		parsed, err := release.ParseKeys(text)
 		if err != nil { // which may quote a secret key

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"tendril/hub/turn"
+	"tendril/internal/disk"
 	"tendril/internal/sandbox"
 	"tendril/nodeproto"
 )
@@ -46,7 +46,7 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (exitCode int, err error) 
 	if err != nil {
 		return 0, nodeproto.Refuse(nodeproto.CodeUnavailable, "no scratch folder: %v", err)
 	}
-	defer removeAll(temp)
+	defer disk.Discard(temp)
 
 	command := sandbox.Command{
 		Argv: shell(c.Script), Dir: c.Dir, Env: s.variables(c, temp), Input: c.Input, Terminal: c.Terminal, Stdout: c.Output, Stderr: c.Output,
@@ -129,23 +129,4 @@ func (s *Sandbox) probe() error {
 func Audience(m turn.Message) string { return fmt.Sprint(m.Session, " ", m.Private()) }
 
 // Tidy removes what commands left in the hub's home when an earlier hub died.
-func Tidy(home string) { removeAll(filepath.Join(home, Folder, scratch)) }
-
-// removeAll unlocks the folders that a program left read-only, if it has to.
-func removeAll(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return
-	}
-	defer root.Close()
-	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = root.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	os.RemoveAll(dir)
-}
+func Tidy(home string) { disk.Discard(filepath.Join(home, Folder, scratch)) }

@@ -39,7 +39,7 @@ func newStage(r Reach, writable bool) (*stage, error) {
 	s.mounts = []mount{{s.dir, r.workspace, writable}}
 	for _, entry := range entries {
 		if err := s.add(entry, writable); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			removeAll(s.dir)
+			disk.Discard(s.dir)
 			return nil, err
 		}
 	}
@@ -118,7 +118,7 @@ func (s *stage) strike() error {
 		}
 	}
 	if !keep {
-		removeAll(s.dir)
+		disk.Discard(s.dir)
 	}
 	return errors.Join(problems...)
 }

@@ -22,9 +22,9 @@ func (g *Gateway) persona(agentID string) (p channels.Persona) {
 		return p
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(bom.NewReader(io.LimitReader(file, maxIdentity)))
+	text, _ := io.ReadAll(io.LimitReader(file, maxIdentity))
 	fields := map[string]*string{"name": &p.Name, "avatar": &p.Avatar, "emoji": &p.Emoji}
-	for _, line := range strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for line := range strings.SplitSeq(bom.Text(text), "\n") {
 		key, value, _ := strings.Cut(strings.Replace(line, "：", ":", 1), ":")
 		value = strings.Trim(value, "*_` \t\u00a0")
 		// A template's hints are in brackets.

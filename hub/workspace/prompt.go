@@ -13,12 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"tendril/hub/memory/library"
 	"tendril/hub/memory/notes"
 	"tendril/hub/turn"
+	"tendril/internal/bom"
 )
 
 const (
@@ -128,8 +126,8 @@ func (r *Reader) read(root *os.Root, name string) (string, error) {
 func readEnds(file *os.File, size int64) (string, error) {
 	tail := max(size-maxRead, maxRead) &^ 1 // UTF-16 comes in pairs
 	ends := io.MultiReader(io.NewSectionReader(file, 0, maxRead), io.NewSectionReader(file, tail, maxRead+1))
-	text, err := io.ReadAll(transform.NewReader(ends, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	return strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n")), err
+	text, err := io.ReadAll(ends)
+	return strings.TrimSpace(bom.Text(text)), err
 }
 
 // Divide shares room among files. Small ones get all they need, and large ones the rest alike.

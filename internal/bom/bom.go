@@ -4,6 +4,7 @@ package bom
 
 import (
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,4 +19,10 @@ func Decode[T string | []byte](text T) T {
 // NewReader is [Decode] for a stream.
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Text is [Decode] for what people and models read: it is valid UTF-8, and each line ends in "\n".
+func Text[T string | []byte](saved T) string {
+	text := strings.ToValidUTF8(string(Decode(saved)), "\uFFFD")
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }

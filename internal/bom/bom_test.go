@@ -23,3 +23,11 @@ func TestEveryMarkGivesUTF8(t *testing.T) {
 		}
 	}
 }
+
+func TestTextIsValidAndHasPlainLineEnds(t *testing.T) {
+	for saved, want := range map[string]string{"a\r\nb\rc\n": "a\nb\nc\n", "\xff\xfea\x00\r\x00\n\x00": "a\n", "caf\xe9": "caf\ufffd"} {
+		if got := Text(saved); got != want {
+			t.Errorf("%q: got %q, want %q", saved, got, want)
+		}
+	}
+}

@@ -14,7 +14,6 @@ import (
 	"reflect"
 	"strings"
 
-	"tendril/internal/bom"
 	"tendril/internal/disk"
 )
 
@@ -61,7 +60,7 @@ func parse(name string, text []byte, env Env, listKey string) (Section, error) {
 		return Section{}, fmt.Errorf("%s is larger than the limit of %d bytes", name, MaxSize)
 	}
 	f := &file{name: name, spared: env.Spared, places: map[string]place{}}
-	values, err := f.read(bom.Decode(text), listKey)
+	values, err := f.read(text, listKey)
 	var settings map[string]any
 	if err == nil {
 		settings, err = fold(values, env)

@@ -60,10 +60,21 @@ func read(open func(string) (*os.File, error), path string, limit int64) ([]byte
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || info.Size() <= limit {
-		if content, err := io.ReadAll(io.LimitReader(file, limit+1)); int64(len(content)) <= limit {
-			return content, err
-		}
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge(path, limit)
 	}
-	return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, limit)
+	return ReadAll(file, path, limit)
+}
+
+// ReadAll reads up to limit bytes of a file that is open already.
+func ReadAll(file io.Reader, name string, limit int64) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(content)) > limit {
+		return nil, tooLarge(name, limit)
+	}
+	return content, err
+}
+
+func tooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
 }

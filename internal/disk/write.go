@@ -3,6 +3,7 @@
 package disk
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -23,22 +24,48 @@ func WriteFile(path string, data []byte, perm fs.FileMode) error {
 
 // Fill is [WriteFile] for content that write produces. If that fails, nothing changes.
 func Fill(path string, perm fs.FileMode, write func(io.Writer) error) error {
-	dir := filepath.Dir(path)
-	temp, err := os.CreateTemp(dir, ".tmp-*")
+	return fill(anywhere{}, path, perm, write)
+}
+
+// FillIn is [Fill] for a name that must not lead out of root.
+func FillIn(root *os.Root, name string, perm fs.FileMode, write func(io.Writer) error) error {
+	return fill(root, name, perm, write)
+}
+
+// folder is what [fill] needs of an [os.Root].
+type folder interface {
+	Name() string
+	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
+	Rename(from, to string) error
+	Remove(name string) error
+}
+
+type anywhere struct{}
+
+func (anywhere) Name() string                 { return "" }
+func (anywhere) Rename(from, to string) error { return os.Rename(from, to) }
+func (anywhere) Remove(name string) error     { return os.Remove(name) }
+func (anywhere) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	return os.OpenFile(name, flag, perm)
+}
+
+func fill(in folder, path string, perm fs.FileMode, write func(io.Writer) error) error {
+	draft := filepath.Join(filepath.Dir(path), ".tmp-"+rand.Text())
+	file, err := in.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		failed.Path = path // nobody asked for the temporary one
 	}
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(write(temp), temp.Chmod(perm), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+	if err = errors.Join(write(file), file.Chmod(perm), file.Sync(), file.Close()); err == nil {
+		err = in.Rename(draft, path)
 	}
 	if err != nil {
-		os.Remove(temp.Name())
+		_ = in.Remove(draft)
 		return err
 	}
-	return SyncDir(dir)
+	return SyncDir(filepath.Join(in.Name(), filepath.Dir(path)))
 }
 
 // SyncDir makes the creation, renaming and removal of files in dir durable.

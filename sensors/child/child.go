@@ -5,11 +5,10 @@ package child
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
+	"tendril/internal/disk"
 	"tendril/internal/sandbox"
 	"tendril/nodeproto"
 )
@@ -35,7 +34,7 @@ func Prepare() (_ sandbox.Command, remove func(), _ error) {
 		return sandbox.Command{}, nil, nodeproto.Refuse(nodeproto.CodeUnavailable, "no scratch folder: %v", err)
 	}
 	env := append(Environment(), "HOME="+dir, "TMPDIR="+dir, "TEMP="+dir, "TMP="+dir)
-	return sandbox.Command{Dir: dir, Env: env}, func() { removeAll(dir) }, nil
+	return sandbox.Command{Dir: dir, Env: env}, func() { disk.Discard(dir) }, nil
 }
 
 // Capture runs command. It treats its own timeout as a result, and the end of
@@ -67,17 +66,6 @@ func Environment(names ...string) (env []string) {
 		}
 	}
 	return env
-}
-
-// removeAll first unlocks the folders that a program left read-only.
-func removeAll(dir string) {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	os.RemoveAll(dir)
 }
 
 // Capped keeps the start of a stream and swallows the rest, so that a talkative

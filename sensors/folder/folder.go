@@ -3,7 +3,6 @@ package folder
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -136,17 +135,12 @@ func (l *local) Put(ctx context.Context, name string, content io.Reader, executa
 	} else if executable {
 		perm |= perm >> 2 & 0o111 // for whoever may read it
 	}
-	temp := path.Join(path.Dir(name), ".tmp-"+rand.Text())
-	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	err = disk.FillIn(root, name, perm, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return cmp.Or(err, ctx.Err())
+	})
 	if err != nil {
-		return err
-	}
-	defer root.Remove(temp) //nolint:errcheck // it is gone if all went well
-	_, err = io.Copy(file, content)
-	if err := cmp.Or(err, file.Chmod(perm), file.Sync(), file.Close(), ctx.Err()); err != nil {
 		return fmt.Errorf("cannot write %.200q: %w", name, err)
-	} else if err := root.Rename(temp, name); err != nil {
-		return err
 	}
-	return disk.SyncDir(filepath.Join(root.Name(), path.Dir(name)))
+	return nil
 }

@@ -24,7 +24,7 @@ func TestABatchJoinsAtFirstBootOnceTheHubIsThere(t *testing.T) {
 	config, key, archive := filepath.Join(dir, "shed.yaml"), filepath.Join(dir, "key.pub"), filepath.Join(dir, "node.tar.gz")
 	public, _, err := release.NewKey()
 	rig.Check(t, err)
-	rig.Write(t, key, "untrusted comment: releases\r\n"+public+"\r\n")
+	rig.Write(t, key, asNotepadSaves("untrusted comment: releases\n"+public+"\n"))
 	const about = "Bjørn's `id` $(id) \\n"
 	rig.Write(t, config, asNotepadSaves("# the sheds\nLabels: farm\ndevices:\n  - id: system\n    driver: system\n    about: "+about+"\n"))
 	hub.CLI("firmware", "provision", "--bundle", archive, "--dist", smallDist(t, "1.0.0"), "--config", config,

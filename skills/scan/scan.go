@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"tendril/skills"
+	"tendril/internal/bom"
 )
 
 // Limits on one scan. What passes the first two is itself a finding.
@@ -88,7 +88,7 @@ func File(name string, data []byte) (found []Finding) {
 	if slices.ContainsFunc(programMarks, func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }) {
 		return []Finding{{File: name, What: "is a compiled program, which cannot be checked"}}
 	}
-	found = lines(name, skills.Text(data))
+	found = lines(name, bom.Text(data))
 	if len(found) == 0 && len(data) > 0 && data[0] >= 0xfe {
 		// A mark of UTF-16 means nothing to a shell, which goes on to the next line.
 		found = lines(name, string(data))

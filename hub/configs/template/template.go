@@ -7,9 +7,7 @@ package template
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +16,7 @@ import (
 
 	"tendril/internal/bom"
 	"tendril/internal/config"
+	"tendril/internal/disk"
 	"tendril/internal/lazy"
 	"tendril/internal/suggest"
 )
@@ -68,22 +67,15 @@ func Read(path string) (*Template, error) {
 }
 
 func readText(path string, limit int64) (string, error) {
-	f, err := os.Open(path)
+	raw, err := disk.ReadArgument(path, limit)
 	if err != nil {
 		return "", err
 	}
-	defer f.Close()
-	raw, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if err != nil {
-		return "", err
-	} else if int64(len(raw)) > limit {
-		return "", fmt.Errorf("%s is larger than the limit of %d bytes", path, limit)
-	}
-	text := bom.Decode(string(raw))
+	text := bom.Text(raw)
 	if strings.ContainsRune(text, utf8.RuneError) || strings.ContainsRune(text, 0) {
 		return "", fmt.Errorf("%s is not text in UTF-8: save it as that", path)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
+	return text, nil
 }
 
 // Node is what a config is made for.

@@ -101,6 +101,10 @@ func TestAmbiguousValuesAreRefused(t *testing.T) {
 		{"v.csv", "node,name\na,b\n", "the node's own"},
 		{"v.csv", "a,1\n", "no header"},
 		{"v.yaml", "a: {pins: [1, 2]}", "single value"},
+		{"v.yaml", "'*': {pin: 17}\na: {pin:\u00a027}", "line 2 has a non-breaking space"},
+		{"v.yaml", "a: {room: “north”}", "curly quotes"},
+		{"v.yaml", "a:\n\tpin: 1", "line 2 has a tab"},
+		{"v.json", "```json\n{}\n```", "Markdown"},
 		{"v.yaml", "- a", "expected a node's name"},
 	} {
 		if _, err := ReadValues(saved(t, c.name, c.text)); err == nil || !strings.Contains(err.Error(), c.want) {

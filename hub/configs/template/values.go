@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"tendril/internal/config"
 )
 
 const (
@@ -75,17 +78,10 @@ func (v Values) add(line int, node string, names []string, values []*string) err
 
 func (v Values) readYAML(text string) error {
 	const shape = `line %d: expected a node's name with its values, as in "shed-1: {pin: 17}"`
-	var document, more yaml.Node
-	documents := yaml.NewDecoder(strings.NewReader(text))
-	if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-		return errors.New("it is empty")
-	} else if err != nil {
-		return err
-	} else if _ = documents.Decode(&more); len(more.Content) > 0 && more.Content[0].Tag != "!!null" {
-		return errors.New(`there is more after a "---" line; keep all values in one document`)
-	}
-	root := document.Content[0]
-	if root.Kind != yaml.MappingNode {
+	root, err := config.Document([]byte(text))
+	if root == nil {
+		return cmp.Or(err, errors.New("it is empty"))
+	} else if root.Kind != yaml.MappingNode {
 		return fmt.Errorf(shape, root.Line)
 	}
 	for pair := range slices.Chunk(root.Content, 2) {

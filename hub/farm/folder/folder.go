@@ -18,6 +18,7 @@ import (
 	"tendril/hub/farm/suite"
 	"tendril/internal/bom"
 	"tendril/internal/config"
+	"tendril/internal/disk"
 	"tendril/internal/picture"
 	"tendril/nodeproto"
 )
@@ -37,11 +38,7 @@ func (d Disk) read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(content)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, limit)
-	}
-	return content, err
+	return disk.ReadAll(file, path, limit)
 }
 
 func baselines(suitePath string) string { return suite.Stem(suitePath) + ".baselines" }

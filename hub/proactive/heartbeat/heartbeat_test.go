@@ -12,7 +12,7 @@ import (
 func TestAChecklistIsReadHoweverItWasSaved(t *testing.T) {
 	for text, empty := range map[string]bool{"# Checks\r\n\r\n- [ ]\r\n": true, "# Checks\r\n- [ ] 冰箱\r\n": false, "#1 is the freezer": false} {
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-		for _, saved := range []string{text, "\uFEFF" + text, wide} {
+		for _, saved := range []string{text, "\uFEFF" + text, wide, strings.ReplaceAll(text, "\n", "")} {
 			dir := t.TempDir()
 			if err := os.WriteFile(filepath.Join(dir, File), []byte(saved), 0o600); err != nil {
 				t.Fatal(err)

@@ -2,9 +2,8 @@ package skills
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 
 	"tendril/hub/calls"
 	"tendril/hub/tools"
+	"tendril/internal/disk"
 	"tendril/nodeproto"
 	"tendril/skills"
 	"tendril/skills/scan"
@@ -65,17 +65,8 @@ func replace(workspace, file string, content []byte) error {
 	if err := root.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	draft := filepath.Join(filepath.Dir(file), "."+rand.Text())
-	f, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	return disk.FillIn(root, file, 0o600, func(w io.Writer) error {
+		_, err := w.Write(content)
 		return err
-	}
-	_, err = f.Write(content)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = root.Rename(draft, file)
-	}
-	if err != nil {
-		_ = root.Remove(draft)
-	}
-	return err
+	})
 }
