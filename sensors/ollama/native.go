@@ -110,12 +110,9 @@ func (n *native) open(p llm.Provider, model string) (llm.Model, error) {
 		return nil, err
 	}
 	return chat.NewModel(p, model, card.DefaultWindow, e, func(ctx context.Context, req llm.Request, draft *chat.Draft) error {
-		resp, err := e.Post(ctx, "api/chat", encode(model, req))
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		return read(resp.Body, draft)
+		return e.Ask(ctx, "api/chat", encode(model, req), func(answer io.Reader) error {
+			return read(answer, draft)
+		})
 	}), nil
 }
 

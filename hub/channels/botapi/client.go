@@ -51,8 +51,8 @@ type Form struct {
 	File      *channels.File
 }
 
-// Encode returns the form as multipart/form-data.
-func (f Form) Encode() (content []byte, mediaType string) {
+// encode returns the form as multipart/form-data.
+func (f Form) encode() (content []byte, mediaType string) {
 	// Writes to a buffer do not fail.
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
@@ -156,7 +156,7 @@ func encode(in any) (content []byte, mediaType string, err error) {
 	case nil:
 		return nil, "", nil
 	case Form:
-		content, mediaType = in.Encode()
+		content, mediaType = in.encode()
 		return content, mediaType, nil
 	}
 	content, err = json.Marshal(in)

@@ -1,7 +1,6 @@
 package whatsapp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"tendril/hub/channels"
@@ -19,40 +17,15 @@ import (
 
 type object = map[string]any
 
-func (a *account) get(ctx context.Context, path string, result any) error {
-	return a.call(ctx, http.MethodGet, path, "", nil, result)
-}
-
-func (a *account) call(ctx context.Context, method, path, contentType string, body io.Reader, result any) error {
-	request, err := a.request(ctx, method, a.URL+"/"+path, body)
-	if err != nil {
-		return err
-	} else if body != nil {
-		request.Header.Set("Content-Type", contentType)
-	}
-	response, err := channels.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	answer := json.NewDecoder(io.LimitReader(response.Body, 1<<20))
+// refusal implements [botapi.Client.Refusal].
+func refusal(response *http.Response, body []byte) error {
+	var answer struct{ Error *failure }
 	if response.StatusCode == http.StatusOK {
-		return answer.Decode(result)
-	}
-	var refusal struct{ Error *failure }
-	if answer.Decode(&refusal) != nil || refusal.Error == nil {
+		return nil
+	} else if json.Unmarshal(body, &answer) != nil || answer.Error == nil {
 		return fmt.Errorf("the server answered %s", response.Status)
 	}
-	// Meta repeats a token that it cannot parse.
-	return refusal.Error.sort(response.StatusCode, errors.New(strings.ReplaceAll(refusal.Error.String(), a.Token, "TOKEN")))
-}
-
-func (a *account) request(ctx context.Context, method, address string, body io.Reader) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, address, body)
-	if err == nil {
-		request.Header.Set("Authorization", "Bearer "+a.Token)
-	}
-	return request, err
+	return answer.Error.sort(response.StatusCode, errors.New(answer.Error.String()))
 }
 
 type failure struct {
@@ -88,38 +61,22 @@ func (f failure) sort(status int, err error) error {
 // send returns the id of the message, if the request made one.
 func (a *account) send(ctx context.Context, message object) (string, error) {
 	message["messaging_product"] = "whatsapp"
-	content, err := json.Marshal(message)
-	if err != nil {
-		return "", err
-	}
 	var answer struct{ Messages [1]struct{ ID string } }
-	err = a.call(ctx, http.MethodPost, a.PhoneNumberID+"/messages", "application/json", bytes.NewReader(content), &answer)
+	err := a.api.Call(ctx, http.MethodPost, a.PhoneNumberID+"/messages", message, &answer)
 	return answer.Messages[0].ID, err
 }
 
 func (a *account) upload(ctx context.Context, file *channels.File) (id string, err error) {
-	content, mediaType := botapi.Form{Fields: map[string]string{"messaging_product": "whatsapp", "type": file.Type}, FileField: "file", File: file}.Encode()
+	form := botapi.Form{Fields: map[string]string{"messaging_product": "whatsapp", "type": file.Type}, FileField: "file", File: file}
 	var media struct{ ID string }
-	err = a.call(ctx, http.MethodPost, a.PhoneNumberID+"/media", mediaType, bytes.NewReader(content), &media)
+	err = a.api.Call(ctx, http.MethodPost, a.PhoneNumberID+"/media", form, &media)
 	return media.ID, err
 }
 
 func (a *account) download(ctx context.Context, id string) (io.ReadCloser, error) {
 	var media struct{ URL string }
-	if err := a.get(ctx, url.PathEscape(id), &media); err != nil {
-		return nil, err
-	} else if !a.trusts(media.URL) {
-		return nil, errors.New("the file is not on a host of WhatsApp's")
-	}
-	request, err := a.request(ctx, http.MethodGet, media.URL, nil)
-	if err != nil {
+	if err := a.api.Get(ctx, url.PathEscape(id), &media); err != nil {
 		return nil, err
 	}
-	return channels.Download(request)
-}
-
-// trusts reports whether the token may go to an address.
-func (a *account) trusts(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && (strings.HasPrefix(a.URL+"/", u.Scheme+"://"+u.Host+"/") || u.Scheme == "https" && strings.HasSuffix(u.Host, ".fbsbx.com"))
+	return a.api.Opener(media.URL)(ctx)
 }

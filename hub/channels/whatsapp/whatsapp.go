@@ -13,6 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"tendril/hub/channels"
+	"tendril/hub/channels/botapi"
 	"tendril/hub/channels/markup"
 )
 
@@ -30,6 +31,7 @@ type account struct {
 	} `json:"template"`
 	URL string `json:"url"`
 
+	api     botapi.Client
 	host    channels.Host
 	log     *slog.Logger
 	windows *windows
@@ -52,6 +54,7 @@ func Connect(config channels.Config) (channels.Platform, error) {
 	} else if (a.Template.Name == "") != (a.Template.Language == "") {
 		return nil, errors.New("template needs both a name and a language, such as en_US")
 	}
+	a.api = botapi.Client{URL: a.URL + "/", Domains: []string{"fbsbx.com"}, Token: botapi.Fixed(a.Token), Scheme: "Bearer", Refusal: refusal}
 	a.windows = &windows{path: filepath.Join(config.Dir, "windows.json")}
 	if a.sent, err = lru.New[string, string](256); err != nil {
 		return nil, err
@@ -73,7 +76,7 @@ func (a *account) Run(ctx context.Context) error {
 	var own struct {
 		Number string `json:"display_phone_number"`
 	}
-	if err := a.get(asking, a.PhoneNumberID+"?fields=display_phone_number", &own); err != nil {
+	if err := a.api.Get(asking, a.PhoneNumberID+"?fields=display_phone_number", &own); err != nil {
 		return err
 	}
 	a.host.Up(canonical(own.Number))

@@ -163,14 +163,15 @@ func TestSubscribing(t *testing.T) {
 }
 
 func TestTheTokenGoesOnlyToMeta(t *testing.T) {
-	a := &account{URL: "https://graph.facebook.com/v25.0"}
-	for address, want := range map[string]bool{
-		"https://lookaside.fbsbx.com/x": true, "https://graph.facebook.com/x": true, "http://lookaside.fbsbx.com/x": false,
-		"https://lookaside.fbsbx.com.example.com/": false, "https://graph.facebook.com@example.com/": false, "": false,
-	} {
-		if a.trusts(address) != want {
-			t.Errorf("%q: want %v", address, want)
-		}
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another server was visited") }))
+	defer other.Close()
+	graph := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"url": %q}`, other.URL) }))
+	defer graph.Close()
+	host, err := channeltest.Connect(t, Connect, "token: a, appSecret: b, verifyToken: c, phoneNumberId: 1, url: '"+graph.URL+"'")
+	if err != nil {
+		t.Fatal(err)
+	} else if _, err := host.Platform.(*account).download(t.Context(), "file"); !errors.Is(err, channels.ErrRejected) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"slices"
 	"strings"
 
@@ -39,12 +40,9 @@ func Open(p llm.Provider, model string) (llm.Model, error) {
 }
 
 func (c client) exchange(ctx context.Context, req llm.Request, draft *chat.Draft) error {
-	resp, err := c.endpoint.Post(ctx, "v1/messages", c.encode(req))
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return read(resp.Body, c.model, draft)
+	return c.endpoint.Ask(ctx, "v1/messages", c.encode(req), func(answer io.Reader) error {
+		return read(answer, c.model, draft)
+	})
 }
 
 type object = map[string]any

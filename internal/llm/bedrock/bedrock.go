@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/url"
 	"strings"
 
@@ -44,12 +45,9 @@ func Open(p llm.Provider, model string) (llm.Model, error) {
 
 func (c client) exchange(ctx context.Context, req llm.Request, draft *chat.Draft) error {
 	// An ARN's colons are escaped too, as AWS's clients do, which PathEscape would not.
-	resp, err := c.endpoint.Post(ctx, "model/"+url.QueryEscape(c.model)+"/converse-stream", c.encode(req))
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return read(resp.Body, c.model, draft)
+	return c.endpoint.Ask(ctx, "model/"+url.QueryEscape(c.model)+"/converse-stream", c.encode(req), func(answer io.Reader) error {
+		return read(answer, c.model, draft)
+	})
 }
 
 type object = map[string]any

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -91,4 +92,14 @@ func (e *Endpoint) Post(ctx context.Context, path string, body any) (*http.Respo
 	req.Header.Set("Content-Type", "application/json")
 	req.Header[Replayable] = nil
 	return e.Client.Do(req)
+}
+
+// Ask is [Endpoint.Post] for a caller that needs only to read the answer.
+func (e *Endpoint) Ask(ctx context.Context, path string, body any, read func(answer io.Reader) error) error {
+	resp, err := e.Post(ctx, path, body)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	return read(resp.Body)
 }

@@ -4,6 +4,7 @@ package gemini
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/url"
 	"strings"
 
@@ -48,12 +49,9 @@ func Open(p llm.Provider, model string) (llm.Model, error) {
 }
 
 func (c client) exchange(ctx context.Context, req llm.Request, draft *chat.Draft) error {
-	resp, err := c.endpoint.Post(ctx, c.path("streamGenerateContent"), c.encode(req))
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return read(resp.Body, c.model, draft)
+	return c.endpoint.Ask(ctx, c.path("streamGenerateContent"), c.encode(req), func(answer io.Reader) error {
+		return read(answer, c.model, draft)
+	})
 }
 
 type object = map[string]any

@@ -104,12 +104,9 @@ func (c *client) generate(ctx context.Context, req llm.Request, window int, draf
 	if err != nil {
 		return err
 	}
-	resp, err := c.endpoint.Post(ctx, "api/chat", request)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return read(resp.Body, len(req.Tools) > 0, draft, progress.thinking)
+	return c.endpoint.Ask(ctx, "api/chat", request, func(answer io.Reader) error {
+		return read(answer, len(req.Tools) > 0, draft, progress.thinking)
+	})
 }
 
 func read(body io.Reader, hasTools bool, draft *chat.Draft, thinking func()) error {

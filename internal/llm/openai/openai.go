@@ -4,6 +4,7 @@ package openai
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 
@@ -36,12 +37,9 @@ func Open(p llm.Provider, model string) (llm.Model, error) {
 }
 
 func (c client) exchange(ctx context.Context, req llm.Request, draft *chat.Draft) error {
-	resp, err := c.endpoint.Post(ctx, "chat/completions", c.encode(req))
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return read(resp.Body, c.model, draft)
+	return c.endpoint.Ask(ctx, "chat/completions", c.encode(req), func(answer io.Reader) error {
+		return read(answer, c.model, draft)
+	})
 }
 
 // Effort returns OpenAI's word for one of [llm.Efforts].

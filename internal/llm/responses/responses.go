@@ -4,6 +4,7 @@ package responses
 
 import (
 	"context"
+	"io"
 	"path"
 
 	"tendril/internal/llm"
@@ -33,12 +34,9 @@ func Open(p llm.Provider, model string) (llm.Model, error) {
 }
 
 func (c client) exchange(ctx context.Context, req llm.Request, draft *chat.Draft) error {
-	resp, err := c.endpoint.Post(ctx, "responses", c.encode(req))
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return read(resp.Body, c.model, draft)
+	return c.endpoint.Ask(ctx, "responses", c.encode(req), func(answer io.Reader) error {
+		return read(answer, c.model, draft)
+	})
 }
 
 type object = map[string]any
