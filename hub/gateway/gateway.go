@@ -85,7 +85,7 @@ func Open(opts Options, from *settings.Hub) (g *Gateway, err error) {
 	} else if err := g.Apply(from); err != nil {
 		return nil, err
 	}
-	g.Outgoing, err = outgoing.OpenDirectory(opts.Store, g, opts.Log)
+	g.Outgoing, err = outgoing.Open(opts.Store, g, opts.Log)
 	return g, err
 }
 

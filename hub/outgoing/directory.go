@@ -19,15 +19,6 @@ type Directory interface {
 	MaySend() error
 }
 
-// fixed is a directory that never changes, and has no owners.
-type fixed map[string]channels.Sender
-
-func (f fixed) Senders() map[string]channels.Sender { return f }
-
-func (fixed) Owners() []string { return nil }
-
-func (fixed) MaySend() error { return nil }
-
 // Address splits "CHANNEL" or "CHANNEL:RECIPIENT", and checks both parts. A chat
 // platform's own recipient is an owner.
 func (q *Queue) Address(address string) (channel, to string, err error) {

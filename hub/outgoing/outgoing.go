@@ -69,13 +69,8 @@ type Queue struct {
 	unstored []string              // the latest ids that the disk would not take
 }
 
-// Open is [OpenDirectory] for channels that never change.
-func Open(db *store.DB, senders map[string]channels.Sender, log *slog.Logger) (*Queue, error) {
-	return OpenDirectory(db, fixed(senders), log)
-}
-
-// OpenDirectory returns a queue that is already sending what an earlier process left.
-func OpenDirectory(db *store.DB, directory Directory, log *slog.Logger) (*Queue, error) {
+// Open returns a queue that is already sending what an earlier process left.
+func Open(db *store.DB, directory Directory, log *slog.Logger) (*Queue, error) {
 	q := &Queue{Directory: directory, table: store.NewTable[Delivery](db, "outgoing"), log: log, lanes: map[string][]Delivery{}, waiting: map[string]int{}}
 	q.life, q.stop = context.WithCancel(context.Background())
 	left, err := q.List()

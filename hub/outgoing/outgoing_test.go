@@ -49,11 +49,15 @@ func (o *office) check(err error) {
 	}
 }
 
+func (o *office) Senders() map[string]channels.Sender { return map[string]channels.Sender{"post": o} }
+func (*office) Owners() []string                      { return nil }
+func (*office) MaySend() error                        { return nil }
+
 func (o *office) open() {
 	var err error
 	o.db, err = store.Open(o.dir, store.Large)
 	o.check(err)
-	o.Queue, err = outgoing.Open(o.db, map[string]channels.Sender{"post": o}, slog.New(slog.DiscardHandler))
+	o.Queue, err = outgoing.Open(o.db, o, slog.New(slog.DiscardHandler))
 	o.check(err)
 }
 
