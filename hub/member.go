@@ -40,15 +40,6 @@ type member struct {
 	secure net.Addr // of the HTTPS port, if there is one
 }
 
-// onVolume reads a member's config again with the shared volume as its home, which is how every part sees it.
-func onVolume(from *settings.Hub) (*settings.Hub, error) {
-	config, err := cluster.ReadConfig(from)
-	if err != nil {
-		return nil, err
-	}
-	return settings.Read(config.Dir, from.Root)
-}
-
 // run is [hub.run] for a member.
 func (m *member) run(ctx context.Context) (next *settings.Hub, err error) {
 	h := m.own
@@ -154,7 +145,7 @@ func (m *member) listenSecurely() error {
 
 // adopt puts a config in force: for the present term, if there is one, and for later ones.
 func (m *member) adopt(from *settings.Hub) error {
-	shared, err := onVolume(from)
+	shared, err := cluster.OnVolume(from)
 	if err != nil {
 		return err
 	}
@@ -179,22 +170,12 @@ func (m *member) adopt(from *settings.Hub) error {
 func (m *member) follow(ctx context.Context, failed, ended <-chan error) (*settings.Hub, error) {
 	h := m.own
 	h.inForce = h.settings
-	for ticks := time.Tick(lookEvery); ; {
-		select {
-		case err := <-failed:
+	for {
+		if saved, err := h.awaitSave(ctx, failed, ended); errors.Is(err, cluster.ErrNeeded) {
+			h.log.Warn("ending the drain", "reason", err)
+			return h.inForce, nil
+		} else if !saved {
 			return nil, err
-		case err := <-ended:
-			if errors.Is(err, cluster.ErrNeeded) {
-				h.log.Warn("ending the drain", "reason", err)
-				return h.inForce, nil
-			}
-			return nil, err
-		case <-ctx.Done():
-			return nil, nil
-		case <-ticks:
-		}
-		if !h.watch.Settled() {
-			continue
 		}
 		fresh, restart, err := h.reread()
 		if restart {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tendril/hub/audit"
+	"tendril/hub/cluster"
 	"tendril/hub/doctor"
 	"tendril/hub/settings"
 	"tendril/internal/config"
@@ -74,10 +75,8 @@ func Run(ctx context.Context, home string, log *slog.Logger) (err error) {
 // Check reports what would keep a hub from starting with these settings. It builds
 // one in a scratch folder, where nothing runs.
 func Check(from *settings.Hub) (err error) {
-	if from.Cluster.IsSet() {
-		if from, err = onVolume(from); err != nil {
-			return err
-		}
+	if from, err = cluster.OnVolume(from); err != nil {
+		return err
 	}
 	scratch, err := os.MkdirTemp("", "tendril-check-")
 	if err != nil { // as in a container where only the home can be written
@@ -96,16 +95,9 @@ func Check(from *settings.Hub) (err error) {
 // needs a restart. That one it returns.
 func (h *hub) follow(ctx context.Context, failed <-chan error) (*settings.Hub, error) {
 	h.inForce = h.settings
-	for ticks := time.Tick(lookEvery); ; {
-		select {
-		case err := <-failed:
+	for {
+		if saved, err := h.awaitSave(ctx, failed, nil); !saved {
 			return nil, err
-		case <-ctx.Done():
-			return nil, nil
-		case <-ticks:
-		}
-		if !h.watch.Settled() {
-			continue
 		}
 		fresh, restart, err := h.reread()
 		if restart {
@@ -118,6 +110,24 @@ func (h *hub) follow(ctx context.Context, failed <-chan error) (*settings.Hub, e
 		}
 		h.refuse(err)
 		debug.FreeOSMemory() // an idle hub would hold on to what the rehearsal took
+	}
+}
+
+// awaitSave waits for the config to be saved, unless ctx ends or a channel gives its outcome first.
+func (h *hub) awaitSave(ctx context.Context, failed, ended <-chan error) (saved bool, err error) {
+	for ticks := time.Tick(lookEvery); ; {
+		select {
+		case err := <-failed:
+			return false, err
+		case err := <-ended:
+			return false, err
+		case <-ctx.Done():
+			return false, nil
+		case <-ticks:
+			if h.watch.Settled() {
+				return true, nil
+			}
+		}
 	}
 }
 

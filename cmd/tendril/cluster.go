@@ -94,6 +94,8 @@ func (a *app) moveToCluster(c *cobra.Command, _ []string) error {
 		return err
 	} else if !from.Cluster.IsSet() {
 		return fmt.Errorf("%s has no section \"cluster\" yet", settings.Path(from.Home))
+	} else if from.Cluster.LacksVariable() {
+		return from.Cluster.Errorf("it names an environment variable that is not set")
 	}
 	config, err := cluster.ReadConfig(from)
 	if err != nil {

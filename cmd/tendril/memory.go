@@ -11,7 +11,6 @@ import (
 	"tendril/hub/client"
 	"tendril/hub/memory"
 	"tendril/hub/memory/index"
-	"tendril/hub/settings"
 	"tendril/hub/turn"
 	"tendril/internal/cli"
 	"tendril/nodeproto"
@@ -31,7 +30,7 @@ func askMemory[In, Out any](a *app, c *cobra.Command, agent string, e api.Endpoi
 	if a.hub.URL != "" || !nodeproto.Is(err, nodeproto.CodeOffline) {
 		return out, err
 	}
-	hub, err := settings.Load(a.hub.Home)
+	hub, err := a.localSettings()
 	if err != nil {
 		return out, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tendril/hub/cluster"
 	"tendril/hub/settings"
 	"tendril/hub/setup"
 	"tendril/internal/cli"
@@ -29,7 +30,7 @@ func (a *app) localSettings() (*settings.Hub, error) {
 	if err := a.onThisMachine(); err != nil {
 		return nil, err
 	}
-	return settings.Load(home.Hub())
+	return cluster.Load(a.hub.Home)
 }
 
 func (a *app) setup() *cobra.Command {

@@ -10,10 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"tendril/hub/doctor"
-	"tendril/hub/settings"
 	"tendril/hub/skillset"
 	"tendril/internal/cli"
-	"tendril/internal/home"
 	"tendril/skills"
 	"tendril/skills/install"
 	"tendril/skills/scan"
@@ -25,18 +23,11 @@ func (a *app) skillCommands() []*cobra.Command {
 	return []*cobra.Command{group}
 }
 
-func (a *app) skillSettings() (*settings.Hub, error) {
-	if a.hub.URL != "" {
-		return nil, cli.Usage("skills are managed on the hub's own machine, so --hub does not apply")
-	}
-	return settings.Load(home.Hub())
-}
-
 // withSkills gives c the flag --agent, and runs show on that agent's skills.
 func (a *app) withSkills(c *cobra.Command, show func(view *skillset.View, args []string) error) *cobra.Command {
 	agent := c.Flags().String("agent", "", "the agent's `ID`; by default the first")
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		hub, err := a.skillSettings()
+		hub, err := a.localSettings()
 		if err != nil {
 			return err
 		}
@@ -51,7 +42,7 @@ func (a *app) withSkills(c *cobra.Command, show func(view *skillset.View, args [
 
 func (a *app) withShelf(do func(c *cobra.Command, shelf install.Shelf, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
-		hub, err := a.skillSettings()
+		hub, err := a.localSettings()
 		if err != nil {
 			return err
 		}
@@ -109,7 +100,7 @@ func (a *app) checkSkills() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Scan every skill, and report those that are skipped or differ from the lock file",
 		RunE: func(*cobra.Command, []string) error {
-			hub, err := a.skillSettings()
+			hub, err := a.localSettings()
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tendril/hub/audit"
+	"tendril/hub/cluster"
 	"tendril/hub/confine"
 	"tendril/hub/doctor"
 	"tendril/hub/mcp"
@@ -27,7 +28,7 @@ const chainDays = 30
 // Exposure finds what makes the hub in home less safe than it could be. It needs no secrets.
 func Exposure(home string, deep bool) []doctor.Finding {
 	found := slices.Concat(checkModes(home), checkSecrets(home), checkChain(home, deep))
-	hub, err := settings.Load(home)
+	hub, err := cluster.Load(home)
 	if err != nil {
 		return found // [Load] says why
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"tendril/hub/audit"
+	"tendril/hub/cluster"
 	"tendril/hub/confine"
 	"tendril/hub/doctor"
 	"tendril/hub/models"
@@ -33,6 +34,9 @@ func Load(home string, check func(*settings.Hub) error) (*settings.Hub, []doctor
 	hub, err := settings.LoadToRun(home)
 	if err == nil {
 		err = check(hub)
+		var unusable error
+		hub, unusable = cluster.Load(home)
+		err = cmp.Or(err, unusable)
 	} else {
 		hub = nil
 	}
@@ -48,6 +52,9 @@ func Health(ctx context.Context, home string, hub *settings.Hub) []doctor.Findin
 	checks := []doctor.Check{func(context.Context) []doctor.Finding {
 		return slices.Concat(checkHome(home), checkClock(home, time.Now()))
 	}}
+	if hub != nil && hub.Home != home {
+		checks = append(checks, func(context.Context) []doctor.Finding { return checkHome(hub.Home) })
+	}
 	if hub != nil {
 		checks = append(checks, func(context.Context) []doctor.Finding { return confine.Findings(hub) })
 		for _, agent := range hub.Agents {

@@ -7,9 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
+	"tendril/hub/audit"
+	"tendril/hub/cluster"
 	"tendril/hub/doctor"
 	"tendril/hub/settings"
+	"tendril/internal/disk"
 )
 
 // loose is a file that other users have some right to.
@@ -21,15 +25,30 @@ type loose struct {
 	severity doctor.Severity
 }
 
-// looseFiles looks at the home and at the hub's own files right inside it. What lies
+// looseFiles looks at the home, and in a cluster at the shared folder too.
+func looseFiles(home string) []loose {
+	names := []string{".", "token", "tls.key", "grant.key", "store", "audit", audit.HubsFolder, "agents", "traces", "files", "workspace"}
+	own := looseIn(home, append(names, settings.File))
+	hub, err := cluster.Load(home)
+	if err != nil || hub.Home == home {
+		return own
+	}
+	own = slices.DeleteFunc(own, func(f loose) bool {
+		target, err := os.Readlink(f.path)
+		return err == nil && disk.Within(target, hub.Home)
+	})
+	return append(own, looseIn(hub.Home, names)...)
+}
+
+// looseIn looks at a folder and at the hub's own files right inside it. What lies
 // deeper is closed with them.
-func looseFiles(home string) (all []loose) {
+func looseIn(home string, names []string) (all []loose) {
 	const others, othersWrite, othersEnter = 0o077, 0o022, 0o011
 	top, err := os.Stat(home)
 	if err != nil || runtime.GOOS == "windows" {
 		return nil
 	}
-	for _, name := range []string{".", "token", "tls.key", "grant.key", settings.File, "store", "audit", "agents", "traces", "files", "workspace"} {
+	for _, name := range names {
 		path := filepath.Join(home, name)
 		info, err := os.Stat(path)
 		if err != nil || info.Mode()&others == 0 {

@@ -60,6 +60,34 @@ func ReadConfig(from *settings.Hub) (c Config, err error) {
 	return c, errors.Join(section.Wrap(c.NATS.Validate()), err, section.Key("hub").Wrap(nodeproto.CheckName("the hub's name", c.Hub)))
 }
 
+// OnVolume reads a config again with the shared folder as its home, which is how every part of a
+// member sees it. A single hub's stays as it is.
+func OnVolume(from *settings.Hub) (*settings.Hub, error) {
+	if !from.Cluster.IsSet() {
+		return from, nil
+	}
+	c, err := ReadConfig(from)
+	if err != nil {
+		return nil, err
+	}
+	return settings.Read(c.Dir, from.Root)
+}
+
+// Load is [settings.Load] for a command that uses the files of the hub in home, wherever it keeps them.
+func Load(home string) (*settings.Hub, error) {
+	own, err := settings.Load(home)
+	if err != nil || !own.Cluster.IsSet() {
+		return own, err
+	}
+	c, err := ReadConfig(own)
+	if err != nil {
+		return nil, err
+	} else if err := c.Check(); err != nil {
+		return nil, err
+	}
+	return OnVolume(own)
+}
+
 // digests stand for the top-level keys of a config that every hub should have alike.
 // They are keyed by secret, since the values hold passwords.
 func digests(root config.Section, secret string) map[string]string {

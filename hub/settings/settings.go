@@ -74,7 +74,8 @@ type Hub struct {
 // from a shell which may lack the hub's secrets. It changes nothing.
 func Load(home string) (*Hub, error) {
 	return load(home, func(path string) bool {
-		return strings.HasPrefix(path, "providers") || strings.Contains(path, "skills.entries") || strings.HasSuffix(path, ".token")
+		return strings.HasPrefix(path, "providers") || strings.Contains(path, "skills.entries") || strings.HasSuffix(path, ".token") ||
+			path == "cluster.password"
 	})
 }
 
