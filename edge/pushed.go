@@ -86,7 +86,7 @@ func (n *node) admitConfig(kind release.Kind[release.Config], document release.S
 	if key, err := keys.Load(filepath.Join(n.Home, "node.key")); err != nil {
 		return c, err
 	} else if !strings.HasPrefix(keys.Of(key).String(), c.signed.Key) {
-		return c, nodeproto.Refuse(nodeproto.CodeDenied, "the config was signed for another node, or before this one changed its key")
+		return c, nodeproto.Refuse(nodeproto.CodeDenied, "the config was signed for another node, or before this one changed its key: push it again, as a retry cannot mend that")
 	}
 	_, unprivileged := kind.Open(n.settings.releaseKeys, document)
 	if err := n.vet(&c, unprivileged == nil); err != nil {

@@ -176,6 +176,24 @@ func TestANodeKeepsItsOwnersAndOneThatWasOfflineCatchesUp(t *testing.T) {
 	rig.Await(t, "the hub to forget the configs", func() bool { return !s.stores("# hunter2") })
 }
 
+func TestTheOwnerLearnsThatANewKeyVoidsAWaitingConfig(t *testing.T) {
+	s := newSite(t)
+	s.edge("a", "")
+	b := s.edge("b", "")
+	b.Kill()
+	s.hub.AwaitOnline("b", false)
+	s.push(devices+"# new\n", "--yes", "--detach").OK()
+	s.hub.CLI("nodes", "rotate", "b").Exits(1, "as soon as")
+	b.Spawn()
+	rig.Await(t, "the doctor to say what to do", func() bool {
+		return strings.Contains(s.hub.CLI("doctor").Stdout, "changed its key: push it again")
+	})
+	s.push(devices+"# new\n", "--yes").OK()
+	if !strings.Contains(fileOf(b), "# new") {
+		t.Error("the second push did not reach b")
+	}
+}
+
 func TestANodeGoesBackIfADeviceNoLongerWorks(t *testing.T) {
 	s := newSite(t)
 	a, b := s.edge("a", ""), s.edge("b", "")
