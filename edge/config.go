@@ -16,11 +16,10 @@ import (
 	"tendril/edge/outbox"
 	"tendril/firmware-tools/release"
 	"tendril/internal/config"
+	"tendril/internal/guardfile"
 	"tendril/internal/keys"
 	"tendril/internal/schedule"
-	"tendril/internal/suggest"
 	"tendril/nodeproto"
-	"tendril/nodeproto/guard"
 	"tendril/sensors"
 )
 
@@ -140,7 +139,7 @@ func (s settings) zone() string {
 	return name
 }
 
-// checkRules refuses a rule that names nothing: a misspelt "deny" would deny nothing.
+// checkRules refuses a rule that is malformed, or names nothing.
 func (s settings) checkRules(manifest *nodeproto.Manifest, set *devices.Set) error {
 	commands := manifest.CommandNames()
 	for _, spec := range nodeproto.Standard() {
@@ -163,24 +162,15 @@ func (s settings) checkRules(manifest *nodeproto.Manifest, set *devices.Set) err
 	var problems []error
 	for i, rule := range s.Guard.Rules {
 		entry := s.file.Key("guard").Key("rules").Index(i)
-		mustMatch := func(key, pattern string, names []string) error {
-			if pattern == "" || slices.ContainsFunc(names, func(name string) bool { return guard.Names(pattern, name) }) {
-				return nil
-			}
-			return entry.Key(key).Errorf("no %s matches %q%s", key, pattern, suggest.Hint(pattern, names))
-		}
-		if argv := entry.Key("argv"); !argv.IsList() && strings.Contains(strings.Join(rule.Argv, ""), " ") {
-			problems = append(problems, argv.Errorf("write each word as an item of a list, as in [/bin/ls, -l]"))
-		}
-		problems = append(problems, entry.Wrap(guard.CheckRule(rule)), mustMatch("command", rule.Command, commands))
+		problems = append(problems, guardfile.Check(entry, rule), guardfile.MustMatch(entry, "command", rule.Command, commands))
 		// What will be adopted is not known yet, so any pattern that could match it passes.
 		literal := rule.Device[:strings.IndexAny(rule.Device+"*", "*?[")]
 		if !slices.ContainsFunc(adoptable, func(prefix string) bool {
 			return strings.HasPrefix(literal, prefix) || literal != rule.Device && strings.HasPrefix(prefix, literal)
 		}) {
-			problems = append(problems, mustMatch("device", rule.Device, ids))
+			problems = append(problems, guardfile.MustMatch(entry, "device", rule.Device, ids))
 		}
-		problems = append(problems, mustMatch("kind", rule.Kind, kinds))
+		problems = append(problems, guardfile.MustMatch(entry, "kind", rule.Kind, kinds))
 	}
 	return errors.Join(problems...)
 }

@@ -63,13 +63,17 @@ func (a *app) flash(ctx context.Context, name, path string, flags flashFlags) er
 	if err != nil {
 		return err
 	}
-	_, err = client.Do(ctx, a.hub, api.GetNode, api.Named{Node: name})
+	node, err := client.Do(ctx, a.hub, api.GetNode, api.Named{Node: name})
 	isNew := nodeproto.Is(err, nodeproto.CodeUnknownNode)
 	switch {
 	case err != nil && !isNew:
 		return err
 	case !isNew && len(flags.addresses) > 0:
 		return fmt.Errorf("%s has joined, and keeps its addresses: to change them, first run `tendril nodes revoke %[1]s`", name)
+	case node.FirstName != "": // which the board still goes by
+		if bundle, err = micropython.Pack(node.FirstName, file); err != nil {
+			return err
+		}
 	case isNew:
 		invitation, err := client.Do(ctx, a.hub, api.Invite, api.InviteOptions{Expires: nodeproto.Duration(15 * time.Minute), Addresses: flags.addresses})
 		if err != nil {

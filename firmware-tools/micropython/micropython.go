@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"tendril/internal/config"
+	"tendril/internal/guardfile"
 	"tendril/internal/version"
 	"tendril/nodeproto"
 	"tendril/nodeproto/flashproto"
-	"tendril/nodeproto/guard"
 )
 
 //go:embed board/main.py board/tendril/*.py
@@ -68,11 +68,16 @@ func (b *boardFile) check(file config.Section) error {
 		return file.Key("devices").Errorf("a board takes %d devices at most", maxDevices)
 	}
 	var problems []error
+	var ids []string
 	for i, d := range b.Devices {
+		ids = append(ids, d.ID)
 		problems = append(problems, file.Key("devices").Index(i).Wrap(d.check(chipOf(b.Board), b.Devices[:i], b.Devices)))
 	}
+	commands := []string{nodeproto.SensorRead.Name, nodeproto.OutputSet.Name}
 	for i, rule := range b.Guard.Rules {
-		problems = append(problems, file.Key("guard").Key("rules").Index(i).Wrap(guard.CheckRule(rule)))
+		entry := file.Key("guard").Key("rules").Index(i)
+		problems = append(problems, guardfile.Check(entry, rule), guardfile.MustMatch(entry, "command", rule.Command, commands),
+			guardfile.MustMatch(entry, "device", rule.Device, ids), guardfile.MustMatch(entry, "kind", rule.Kind, nil))
 	}
 	return errors.Join(problems...)
 }

@@ -49,6 +49,19 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestARuleThatMatchesNothingIsRefused(t *testing.T) {
+	for rule, want := range map[string]string{
+		"device: opner":      `shed.yaml:3: guard.rules[0].device: no device matches "opner"`,
+		"command: ouput.set": `did you mean "output.set"`,
+		"kind: lock":         "no kind matches",
+	} {
+		_, err := pack(t, "board: pico-w\ndevices: [{id: opener, driver: gpio, pin: 14, writable: true}]\nguard: {rules: [{"+rule+", tier: deny}]}")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", rule, err)
+		}
+	}
+}
+
 func TestABundleHoldsTheCompiledRulesAndNoPassword(t *testing.T) {
 	bundle, err := pack(t, `
 board: esp32

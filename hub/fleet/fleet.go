@@ -123,6 +123,8 @@ type Node struct {
 	Pending bool      `json:"pending,omitempty"`
 	Halted  bool      `json:"halted"`
 	Joined  time.Time `json:"joined"`
+	// FirstName is the name that a renamed node joined with.
+	FirstName string `json:"firstName,omitempty"`
 	// Since is when the node came online or went offline, if this hub saw it.
 	Since    time.Time `json:"since,omitzero"`
 	Address  string    `json:"address,omitempty"`
@@ -180,6 +182,9 @@ func (f *Fleet) snapshot(n *node) Node {
 		Labels: merged(n.manifest.Labels, n.hubLabels()), Commands: n.manifest.CommandNames(), Manifest: n.manifest,
 		Key: idOf(n.Key), HubLabels: slices.Clone(n.hubLabels()), Version: versionOf(n.manifest.Software), Described: n.stored != "",
 		ClockSkew: n.past.Skew, LastDisconnect: n.past.Last, Rotating: n.Rotate, Replaced: n.Replaced, Early: n.Version == 0,
+	}
+	if len(n.Former) > 0 {
+		view.FirstName = n.Former[0]
 	}
 	if n.Clone != nil {
 		view.Clone = &n.Clone.Clone

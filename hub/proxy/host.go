@@ -4,10 +4,10 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"strings"
 
 	"tendril/hub/fleet"
 	"tendril/internal/config"
+	"tendril/internal/guardfile"
 	"tendril/internal/suggest"
 	"tendril/nodeproto"
 	"tendril/nodeproto/guard"
@@ -57,13 +57,11 @@ func parseRule(entry config.Section, known []string) (r rule, err error) {
 		return r, err
 	}
 	r.Node = scope.Node
-	switch err := errors.Join(guard.CheckPatterns(r.Node), guard.CheckRule(r.Rule)); {
+	switch err := errors.Join(entry.Wrap(guard.CheckPatterns(r.Node)), guardfile.Check(entry, r.Rule)); {
 	case err != nil:
-		return r, entry.Wrap(err)
+		return r, err
 	case !slices.ContainsFunc(known, func(name string) bool { return guard.Names(r.Command, name) }):
 		return r, entry.Key("command").Errorf("no command matches %q%s (list a plugin's commands under guard.commands)", r.Command, suggest.Hint(r.Command, known))
-	case !entry.Key("argv").IsList() && strings.Contains(strings.Join(r.Argv, ""), " "):
-		return r, entry.Key("argv").Errorf("write each word as an item of a list, as in [/bin/ls, -l]")
 	case r.Command == nodeproto.SystemRun.Name && r.Tier != nodeproto.Deny && !r.Unconfined:
 		return r, entry.Errorf("the hub cannot confine a program on another machine, so this rule needs `unconfined: true`")
 	}

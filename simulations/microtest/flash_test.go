@@ -63,6 +63,12 @@ func TestRealMpremoteMakesABoardANodeAndLeaksNoSecret(t *testing.T) {
 	b.Spawn()
 	b.awaitReading("gate.value", false)
 	b.Kill()
+	b.hub.CLI("nodes", "rename", "shed", "hut").OK()
+	b.hub.CLI("firmware", "flash", "hut", filepath.Join(b.world, "shed.yaml"), "--via", "bench", "--yes").OK()
+	b.Spawn()
+	b.hub.AwaitOnline("hut", true)
+	b.Kill()
+	b.hub.CLI("nodes", "rename", "hut", "shed").OK()
 	b.edit("identity.json", "shed", "barn")
 	b.write(devices, "--via", "bench", "--yes").Exits(1, "is not it")
 

@@ -117,10 +117,11 @@ func ask(ctx context.Context, config *tls.Config, address string, request nodepr
 }
 
 // hubs prefers IPv4 addresses to all else: a board can do nothing while it looks up a name.
+// Loopback, with which an invite begins, would lead a board to itself.
 func hubs(addresses []string) (list []map[string]any) {
 	isOther := func(address string) bool {
 		parsed, err := netip.ParseAddrPort(address)
-		return err != nil || !parsed.Addr().Is4()
+		return err != nil || !parsed.Addr().Is4() || parsed.Addr().IsLoopback()
 	}
 	if numeric := slices.DeleteFunc(slices.Clone(addresses), isOther); len(numeric) > 0 {
 		addresses = numeric
