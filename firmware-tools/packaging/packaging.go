@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"tendril/internal/disk"
 )
 
 var (
@@ -29,6 +31,11 @@ func (s Service) Unit() (string, error) {
 	for _, word := range []string{s.Program, s.User, s.Home} {
 		if strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"'\%$`, r) }) {
 			return "", fmt.Errorf("%q cannot go in a unit, as it has a space, a quote, a backslash, %% or $", word)
+		}
+	}
+	for _, protected := range []string{"/usr", "/boot", "/efi", "/etc"} {
+		if disk.Within(s.Home, protected) {
+			return "", fmt.Errorf("the service cannot write under %s, so %s cannot be its home: move that, as to /var/lib", protected, s.Home)
 		}
 	}
 	return strings.NewReplacer(

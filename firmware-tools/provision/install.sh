@@ -47,6 +47,7 @@ obtain() {
 		if [ -n "$hubs" ]; then download "$program"; else cp "$(dirname "$0")/tendril-edge-$target" "$program"; fi
 		[ "$(checksum "$program")" = "$sum" ] || fail "tendril-edge does not match its checksum, so nothing was installed"
 		chmod 755 "$program"
+		[ -x "$program" ] || fail "programs cannot run from ${work%/*}, which is mounted noexec: set TMPDIR to another folder"
 	fi
 }
 
