@@ -156,16 +156,7 @@ func (s *site) send(request *http.Request) (int, string) {
 
 // obedient calls node_call with each line that follows "do ", and then repeats the last result. It echoes anything else.
 func obedient(_ context.Context, req llm.Request) (llm.Reply, error) {
-	var said string
-	var results []string
-	for _, m := range req.Messages {
-		switch m.Role {
-		case llm.ToolResult:
-			results = append(results, m.Text)
-		case llm.User:
-			said, results = m.Text, nil
-		}
-	}
+	said, results := llmtest.LastTurn(req)
 	orders, commanded := strings.CutPrefix(said, "do ")
 	switch lines := strings.Split(orders, "\n"); {
 	case !commanded:

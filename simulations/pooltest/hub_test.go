@@ -67,14 +67,20 @@ func TestAProviderThatIsCalledFleetIsStillItself(t *testing.T) {
 	}
 }
 
-func TestAReplyMovesToAnotherNodeWhenItsOwnDies(t *testing.T) {
-	t.Parallel()
+// midStory returns a node that has begun a reply and trails off. Another would finish it.
+func midStory(t *testing.T) (*rig.Edge, *exchange) {
 	hub := rig.StartHub(t, onFleet)
 	first := hub.StartEdge("a", devices(newStandIn(t, http.HandlerFunc(trailOff)).url))
 	hub.StartEdge("b", devices(scripted(t, saying("The end.")).url))
 	awaitServers(t, hub, 2)
 	x := say(t, hub, "a story")
 	<-x.begun
+	return first, x
+}
+
+func TestAReplyMovesToAnotherNodeWhenItsOwnDies(t *testing.T) {
+	t.Parallel()
+	first, x := midStory(t)
 	first.Kill()
 	if got := x.wait(); got.Reply != "The end." || !slices.ContainsFunc(x.events, func(e turn.Event) bool { return e.Retract }) {
 		t.Errorf("%+v after %+v", got, x.events)

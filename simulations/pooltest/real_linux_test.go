@@ -5,7 +5,6 @@ package pooltest
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -88,12 +87,7 @@ func TestRealLlamaCppOnANode(t *testing.T) {
 // It is with the real tests because it waits out the link's own limit on silence.
 func TestRealFrozenNodeHandsItsReplyOn(t *testing.T) {
 	t.Parallel()
-	hub := rig.StartHub(t, onFleet)
-	first := hub.StartEdge("a", devices(newStandIn(t, http.HandlerFunc(trailOff)).url))
-	hub.StartEdge("b", devices(scripted(t, saying("The end.")).url))
-	awaitServers(t, hub, 2)
-	x := say(t, hub, "a story")
-	<-x.begun
+	first, x := midStory(t)
 	first.Freeze()
 	if got := x.wait(); got.Reply != "The end." {
 		t.Errorf("%+v", got)

@@ -39,16 +39,7 @@ var orders = regexp.MustCompile(`<<(\w+) (.*?)>>`)
 
 // gullible makes the calls that its message spells out as <<TOOL ARGS>>, with ' for ", and answers with their results.
 func gullible(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	var said string
-	var results []string
-	for _, message := range req.Messages {
-		switch message.Role {
-		case llm.User:
-			said, results = message.Text, nil
-		case llm.ToolResult:
-			results = append(results, message.Text)
-		}
-	}
+	said, results := llmtest.LastTurn(req)
 	if all := orders.FindAllStringSubmatch(said, -1); len(results) < len(all) {
 		return llmtest.Call(all[len(results)][1], strings.ReplaceAll(all[len(results)][2], "'", `"`)), nil
 	} else if strings.Contains(said, "take for ever") {

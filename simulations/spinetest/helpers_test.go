@@ -64,7 +64,7 @@ func newSite(t *testing.T, script llmtest.Script) *site {
 // obedient calls node_call with whatever follows "do " in the user's message, one
 // call for each line, and then repeats the last result. It echoes anything else.
 func obedient(_ context.Context, req llm.Request) (llm.Reply, error) {
-	said, results := lastTurn(req)
+	said, results := llmtest.LastTurn(req)
 	orders, commanded := strings.CutPrefix(said, "do ")
 	switch lines := strings.Split(orders, "\n"); {
 	case !commanded:
@@ -74,18 +74,6 @@ func obedient(_ context.Context, req llm.Request) (llm.Reply, error) {
 	default:
 		return llmtest.Say(results[len(results)-1]), nil
 	}
-}
-
-// lastTurn returns the user's last words, and the tool results since.
-func lastTurn(req llm.Request) (said string, results []string) {
-	for _, m := range req.Messages {
-		if m.Role == llm.ToolResult {
-			results = append(results, m.Text)
-		} else if m.Role == llm.User && (len(m.Images) == 0 || len(results) == 0) {
-			said, results = m.Text, nil
-		}
-	}
-	return said, results
 }
 
 func order(command string, args nodeproto.Args) string {

@@ -24,7 +24,7 @@ import (
 
 func TestTheModelSeesThePictureAsAPicture(t *testing.T) {
 	s := newSite(t, func(_ context.Context, req llm.Request) (llm.Reply, error) {
-		switch _, results := lastTurn(req); len(results) {
+		switch _, results := llmtest.LastTurn(req); len(results) {
 		case 0:
 			return llmtest.Call("nodes", `{"action":"list"}`), nil
 		case 1:
@@ -41,7 +41,7 @@ func TestTheModelSeesThePictureAsAPicture(t *testing.T) {
 		t.Errorf("outcome = %+v", outcome)
 	}
 	last := s.model.Requests()[2]
-	_, results := lastTurn(last)
+	_, results := llmtest.LastTurn(last)
 	wantText(t, results[0], "node pi (online, greenhouse)", "device cam: camera.snap", "device fan: sensor.read, output.set")
 	if images := last.Messages[len(last.Messages)-1].Images; len(images) != 1 || !bytes.Equal(images[0].Data, picture) || len(results[1]) > 200 {
 		t.Errorf("the model got %d pictures, and %d bytes of text", len(images), len(results[1]))
@@ -153,7 +153,7 @@ func TestSessionsRunInParallelAndEachInOrder(t *testing.T) {
 	var together sync.WaitGroup
 	together.Add(count)
 	s := newSite(t, func(_ context.Context, req llm.Request) (llm.Reply, error) {
-		if said, _ := lastTurn(req); said == "one" {
+		if said, _ := llmtest.LastTurn(req); said == "one" {
 			together.Done()
 			together.Wait()
 		}

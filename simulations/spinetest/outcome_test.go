@@ -104,7 +104,7 @@ func TestATurnIsResumedThreeTimesAtMost(t *testing.T) {
 
 func TestEveryEndingIsRecorded(t *testing.T) {
 	s := newSite(t, func(_ context.Context, req llm.Request) (llm.Reply, error) {
-		switch said, results := lastTurn(req); said {
+		switch said, results := llmtest.LastTurn(req); said {
 		case "break":
 			return llm.Reply{}, context.DeadlineExceeded
 		case "repeat":

@@ -22,6 +22,19 @@ type Script func(ctx context.Context, req llm.Request) (llm.Reply, error)
 // Say is a reply in words.
 func Say(text string) llm.Reply { return llm.Reply{Text: text} }
 
+// LastTurn returns the user's last words, and the tool results since. The pictures that
+// follow a result are nobody's words.
+func LastTurn(req llm.Request) (said string, results []string) {
+	for _, m := range req.Messages {
+		if m.Role == llm.ToolResult {
+			results = append(results, m.Text)
+		} else if m.Role == llm.User && (len(m.Images) == 0 || len(results) == 0) {
+			said, results = m.Text, nil
+		}
+	}
+	return said, results
+}
+
 // Call is a reply that calls one tool.
 func Call(tool, argsJSON string) llm.Reply {
 	return llm.Reply{Calls: []llm.ToolCall{{ID: llm.NewCallID(), Name: tool, Args: argsJSON}}}
