@@ -185,8 +185,8 @@ func TestTheOwnerLearnsThatANewKeyVoidsAWaitingConfig(t *testing.T) {
 	s.push(devices+"# new\n", "--yes", "--detach").OK()
 	s.hub.CLI("nodes", "rotate", "b").Exits(1, "as soon as")
 	b.Spawn()
-	rig.Await(t, "the doctor to say what to do", func() bool {
-		return strings.Contains(s.hub.CLI("doctor").Stdout, "changed its key: push it again")
+	rig.Await(t, "the rollout to say what to do", func() bool {
+		return strings.Contains(s.hub.CLI("firmware", "rollout", "list", "--json").Stdout, "changed its key: push it again")
 	})
 	s.push(devices+"# new\n", "--yes").OK()
 	if !strings.Contains(fileOf(b), "# new") {
