@@ -71,14 +71,17 @@ func join() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := edge.WriteStarter(home.Edge()); err != nil && !errors.Is(err, os.ErrExist) {
+			next := "List its devices in %s, then start it with `tendril-edge run`."
+			if err := edge.WriteStarter(home.Edge()); errors.Is(err, os.ErrExist) {
+				next = "It keeps %s. Start it with `tendril-edge run`."
+			} else if err != nil {
 				return err
 			}
 			cli.Printf("Joined as %s.", name)
 			if pending {
 				cli.Notef("It is waiting for `tendril nodes approve %s` on the hub.", name)
 			}
-			cli.Notef("List its devices in %s, then start it with `tendril-edge run`.", filepath.Join(home.Edge(), edge.ConfigFile))
+			cli.Notef(next, filepath.Join(home.Edge(), edge.ConfigFile))
 			return nil
 		},
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,10 +71,23 @@ func (a *app) approvals() *cobra.Command {
 func (a *app) approve(c *cobra.Command, approval api.Approval) error {
 	show := func(r approvals.Request) { cli.Printf("Approved: %s", r) }
 	err := ask(a, c, api.Approve, approval, show)
-	if nodeproto.Is(err, nodeproto.CodeNeedsConfirm) && cli.Confirm(c.Context(), "%v\nConfirm?", err) {
+	if confirmed(c.Context(), err) {
 		return ask(a, c, api.Approve, approval, show)
 	}
 	return err
+}
+
+// confirmed reports whether err is for want of a yes that the person then gives. The
+// hub's last clause says how to give one without a terminal, and is left out.
+func confirmed(ctx context.Context, err error) bool {
+	if !nodeproto.Is(err, nodeproto.CodeNeedsConfirm) {
+		return false
+	}
+	need := err.Error()
+	if advice := strings.LastIndex(need, ": "); advice > 0 {
+		need = need[:advice]
+	}
+	return cli.Confirm(ctx, "%s. Confirm?", need)
 }
 
 func (a *app) allow() *cobra.Command {

@@ -98,10 +98,20 @@ func (a *app) callOne(ctx context.Context, node, command string, pairs []string,
 	}
 	return errors.Join(saved, a.print(result, func() {
 		var text bytes.Buffer
-		if json.Indent(&text, result.Data, "", "  ") == nil && result.OK {
+		if result.OK && dataOf(result) == "" {
+			cli.Notef("Done.")
+		} else if result.OK && json.Indent(&text, result.Data, "", "  ") == nil {
 			cli.Printf("%s", &text)
 		}
 	}))
+}
+
+// dataOf is empty for a command that has nothing to say, such as a tap.
+func dataOf(r calls.Result) string {
+	if string(r.Data) == "null" {
+		return ""
+	}
+	return string(r.Data)
 }
 
 func (a *app) callOn(ctx context.Context, command string, pairs []string, flags callFlags) error {
@@ -146,7 +156,7 @@ func (a *app) callOn(ctx context.Context, command string, pairs []string, flags 
 	}
 	return errors.Join(append(problems, a.print(results, func() {
 		cli.Table(results, "NODE\tOK\tRESULT", "", func(r calls.Result) []any {
-			return []any{r.Node, r.OK, cmp.Or[any](r.Err(), string(r.Data))}
+			return []any{r.Node, r.OK, cmp.Or[any](r.Err(), dataOf(r))}
 		})
 	}))...)
 }

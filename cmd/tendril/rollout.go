@@ -167,7 +167,7 @@ func (a *app) rolloutBack() *cobra.Command {
 // confirming calls an endpoint, and again if it needs a yes that the person then gives.
 func confirming[In any](ctx context.Context, a *app, e api.Endpoint[In, rollouts.Status], in *In, confirm *bool) (rollouts.Status, error) {
 	status, err := client.Do(ctx, a.hub, e, *in)
-	if nodeproto.Is(err, nodeproto.CodeNeedsConfirm) && cli.Confirm(ctx, "%v\nConfirm?", err) {
+	if confirmed(ctx, err) {
 		*confirm = true
 		return client.Do(ctx, a.hub, e, *in)
 	}

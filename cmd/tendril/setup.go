@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tendril/hub/api"
+	"tendril/hub/client"
 	"tendril/hub/cluster"
 	"tendril/hub/settings"
 	"tendril/hub/setup"
@@ -62,7 +64,10 @@ read from the environment whenever the config is.`,
 			if err != nil {
 				return err
 			}
-			return a.print(result, func() { showSetup(result) })
+			return a.print(result, func() {
+				_, err := client.Do(c.Context(), a.hub, api.GetStatus, api.None{})
+				showSetup(result, err == nil)
+			})
 		},
 	}
 	flags := command.Flags()
@@ -77,12 +82,16 @@ read from the environment whenever the config is.`,
 	return command
 }
 
-func showSetup(r setup.Result) {
+func showSetup(r setup.Result, running bool) {
 	cli.Printf("\nModel:    %s\nChannels: %s\nOwners:   %s\n", cmp.Or(r.Model, "none; add one with --model"),
 		cmp.Or(strings.Join(r.Channels, ", "), "none; add one with --channel"), cmp.Or(strings.Join(r.Owners, ", "), "none; add one with --owner"))
+	next := "tendril chat"
 	if len(r.Owners) > 0 {
-		cli.Printf("Next: run tendril hub, and write to the bot.")
+		next = "write to the bot"
+	}
+	if running {
+		cli.Printf("The hub is running, and takes this up by itself. Next: %s.", next)
 	} else {
-		cli.Printf("Next: run tendril hub, and then tendril chat.")
+		cli.Printf("Next: run tendril hub, and then %s.", next)
 	}
 }

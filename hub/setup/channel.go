@@ -99,7 +99,7 @@ func (g *guide) channel(ctx context.Context) error {
 }
 
 func (g *guide) credentials(ctx context.Context, p platform, given map[string]string) (own fields, err error) {
-	if g.Asker != nil {
+	if g.Asker != nil && slices.ContainsFunc(p.questions, func(q question) bool { return given[q.key] == "" }) {
 		g.Say("%s", p.hint)
 	}
 	for _, q := range p.questions {

@@ -54,12 +54,18 @@ func usesOf(t *testing.T, program string, pages []page) (all []use) {
 		for _, span := range p.spans {
 			add(span, true)
 		}
-		for _, block := range p.blocks {
-			if block.language == "" || block.language == "sh" {
-				for _, line := range linesOf(block) {
-					add(line, false)
-				}
-			}
+		for _, line := range p.lines() {
+			add(line, false)
+		}
+	}
+	return all
+}
+
+// lines are those of the blocks that may be shell.
+func (p page) lines() (all []piece) {
+	for _, block := range p.blocks {
+		if block.language == "" || block.language == "sh" {
+			all = append(all, linesOf(block)...)
 		}
 	}
 	return all
