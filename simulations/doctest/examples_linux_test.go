@@ -51,12 +51,12 @@ func TestRealEveryExampleRuns(t *testing.T) {
 				all = append(all, remark.ReplaceAllString(line.text, ""))
 			}
 		}
-		name := strings.TrimPrefix(p.path, "docs/")
-		if p.isGuide() {
+		switch name := strings.TrimPrefix(p.path, "docs/"); {
+		case p.isGuide():
 			run(name, func(t *testing.T) { followGuide(t, p) })
-		} else if slices.ContainsFunc(lines, isExample) {
+		case slices.ContainsFunc(lines, isExample):
 			run(name, func(t *testing.T) { newStage(t, p).play(lines) })
-		} else if stages[name] != nil {
+		case stages[name] != nil:
 			t.Errorf("%s has a stage, and no example", name)
 		}
 	}

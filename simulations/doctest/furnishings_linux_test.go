@@ -51,7 +51,7 @@ var stages = map[string]func(*stage){
 		s.node("lab", s.block("driver: audio", "driver: audio", "driver: audio, source: ~/speech.wav, sink: 'alsa:null'", ".bin", ".bin, language: en"))
 	},
 	"backup.md": func(s *stage) {
-		key, err := age.GenerateX25519Identity()
+		key, err := age.GenerateHybridIdentity()
 		rig.Check(s.t, err)
 		s.write("key.txt", key.String())
 		s.swap("age1...", key.Recipient().String())

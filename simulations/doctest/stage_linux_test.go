@@ -106,13 +106,12 @@ func (s *stage) hub(config string) *rig.Process {
 }
 
 // node brings a node online. The lines that run tendril-edge are for the latest.
-func (s *stage) node(name, config string) *rig.Process {
+func (s *stage) node(name, config string) {
 	s.export("TENDRIL_EDGE_HOME=~/nodes/" + name)
 	s.write("nodes/"+name+"/edge.yaml", config)
 	s.enter(`tendril-edge join "$(tendril nodes invite)" --name ` + name)
-	p := s.start("tendril-edge run")
+	s.start("tendril-edge run")
 	s.online(name)
-	return p
 }
 
 func (s *stage) online(name string) { s.await("tendril nodes list --state online", name) }
@@ -125,12 +124,12 @@ func (s *stage) greenhouse(more string) {
 }
 
 // garden brings a node online that has the devices which most pages speak of.
-func (s *stage) garden(name, more string) *rig.Process {
+func (s *stage) garden(name, more string) {
 	for file, value := range map[string]string{"temp": "21.5", "soil": "40", "fan": "0", "valve": "0"} {
 		s.write(name+"-"+file, value)
 	}
 	s.picture(name + ".png")
-	return s.node(name, fmt.Sprintf(`labels: [garden, %[1]s]
+	s.node(name, fmt.Sprintf(`labels: [garden, %[1]s]
 devices:
   - {id: temp, driver: file, path: ~/%[1]s-temp, every: 100ms}
   - {id: soil, driver: file, path: ~/%[1]s-soil}
