@@ -2,6 +2,7 @@ package hub
 
 import (
 	"net"
+	"net/netip"
 	"os"
 	"strconv"
 	"sync"
@@ -68,4 +69,13 @@ func localURL(listener net.Addr) string {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
 	return "http://" + bound.String()
+}
+
+// addressesApart leaves loopback out where there is more, since it cannot tell one hub from another.
+func (h *hub) addressesApart() []string {
+	all := h.Addresses()
+	if first, _ := netip.ParseAddrPort(all[0]); len(h.settings.Advertise) == 0 && len(all) > 1 && first.Addr().IsLoopback() {
+		return all[1:]
+	}
+	return all
 }

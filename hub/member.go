@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -115,15 +114,6 @@ func (m *member) join(devicePort net.Addr) error {
 		return err
 	}
 	return m.listenSecurely()
-}
-
-// addressesApart leaves loopback out where there is more, since it cannot tell one hub from another.
-func (h *hub) addressesApart() []string {
-	all := h.Addresses()
-	if first, _ := netip.ParseAddrPort(all[0]); len(h.settings.Advertise) == 0 && len(all) > 1 && first.Addr().IsLoopback() {
-		return all[1:]
-	}
-	return all
 }
 
 func (m *member) listenSecurely() error {
