@@ -90,11 +90,12 @@ func (a *app) moveToCluster(c *cobra.Command, _ []string) error {
 		return cli.Usage("this moves the hub's files, so run it on the hub's machine")
 	}
 	from, err := settings.Load(a.hub.Home)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !from.Cluster.IsSet() {
+	case !from.Cluster.IsSet():
 		return fmt.Errorf("%s has no section \"cluster\" yet", settings.Path(from.Home))
-	} else if from.Cluster.LacksVariable() {
+	case from.Cluster.LacksVariable():
 		return from.Cluster.Errorf("it names an environment variable that is not set")
 	}
 	config, err := cluster.ReadConfig(from)
