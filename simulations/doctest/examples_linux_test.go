@@ -21,6 +21,8 @@ func TestMain(m *testing.M) { netlab.RunIsolated(m) }
 var excepted = map[string]string{
 	"sudo tendril-edge service install":                                            "it needs root and systemd; TestRealInstallsFromAGitURL runs it in a copy of the system",
 	"tendril firmware flash garage garage.yaml --via bench --image RPI_PICO_W.uf2": "it needs a board; TestRealMpremoteMakesABoardANodeAndLeaksNoSecret flashes a stand-in",
+	"tendril nodes approve ID":                                                     "it needs OpenClaw, which is slow to start; TestRealHeadlessNode runs it",
+	"tendril call build-box system.which bins=git":                                 "likewise; TestRealHeadlessNode runs it, for sh",
 	"bin/tendril-sim bench --json reflex":                                          "it needs an idle machine and the peers of `make bench`, which runs it",
 }
 

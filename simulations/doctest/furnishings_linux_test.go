@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"os"
+	"os/exec"
 	"strings"
-	"time"
 
 	"filippo.io/age"
 	"github.com/chromedp/chromedp"
@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	hubURL = "http://127.0.0.1:7420"
 	secret = "1234567890:a-long-made-up-secret"
 	// chat is the config of a channel with an owner.
 	chat = "channels: [{id: webhook, type: webhook, url: '" + standInsURL + "', inboundSecret: '" + secret + "'}]\nowners: ['webhook:sam']"
@@ -112,7 +113,7 @@ var stages = map[string]func(*stage){
 	},
 	"guard.md": func(s *stage) {
 		s.greenhouse("")
-		s.swap("URL", "http://127.0.0.1:7420")
+		s.swap("URL", hubURL)
 		s.recall("ID", `(?m)^(\w+) .*output.set`)
 		s.cues["approve ID"] = func() {
 			s.write("lock", "1")
@@ -164,28 +165,15 @@ var stages = map[string]func(*stage){
 		s.swap("TOKEN=…", "TOKEN="+rig.Read(s.path(".tendril/token")))
 		s.cues["export"] = func() { s.machine = s.on("laptop") }
 	},
-	"openclaw-nodes.md": func(s *stage) {
-		s.hub("")
-		s.export("OPENCLAW_NO_AUTO_UPDATE=1 TMPDIR=~ PATH=$PATH:/usr/bin")
-		s.link(".local/bin/openclaw", peers.Program(s.t, "openclaw"))
-		run, _, _ := strings.Cut(s.block("openclaw node run"), "\n")
-		node := s.start("unshare --pid --kill-child --mount-proc " + run) // so that its children end with it
-		// It needs several seconds of a core to start, which on a busy machine is more than the usual patience.
-		for end := time.Now().Add(4 * rig.Patience); !strings.Contains(node.Log(), "nodes approve") && node.Alive() && time.Now().Before(end); {
-			time.Sleep(50 * time.Millisecond)
-		}
-		s.recall("ID", `\b([0-9a-f]{12,})\b`)
-		s.cues["call"] = func() { s.online("build-box") }
-	},
 	"phones.md": func(s *stage) {
-		hub := rig.StartHub(s.t, "") // where the test's own browser reaches it
-		s.host = nil
-		s.export("TENDRIL_HOME=" + hub.Home)
+		s.hub("")
 		s.write("menu.html", "<h1>Soup</h1>")
 		s.link("tendril-edge", rig.Program(s.t, "tendril-edge"))
 		s.cues["join"] = func() { s.enter("tendril nodes invite") }
-		phone := browser.Start(s.t, chromedp.Flag("use-fake-device-for-media-stream", "fps=10"), chromedp.Flag("use-fake-ui-for-media-stream", true))
-		phone.Open(hub.URL + companion.Path + "#" + hub.CLI("nodes", "invite").OK().Stdout)
+		phone := browser.Start(s.t, chromedp.Flag("use-fake-device-for-media-stream", "fps=10"), chromedp.Flag("use-fake-ui-for-media-stream", true),
+			chromedp.ModifyCmdFunc(func(command *exec.Cmd) { s.host.Place(command) }))
+		s.enter("tendril nodes invite")
+		phone.Open(s.typed(hubURL + companion.Path + "#INVITE"))
 		phone.Type("#name", "pocket\r")
 		for _, ability := range [][2]string{{"Camera", "camera.snap"}, {"Microphone", "audio.record"}, {"Canvas", "canvas.present"}, {"Battery", "battery"}} {
 			phone.Click(browser.Button(ability[0]))
