@@ -24,12 +24,9 @@ func (s *Service) work(ctx context.Context, work inbox.Work) (turn.Outcome, erro
 			}
 		}
 	}
-	outcome, err := s.record(ctx, work)
-	if errors.Is(err, inbox.ErrShutdown) {
+	outcome, err := s.conclude(ctx, work)
+	if err != nil {
 		return outcome, err
-	} else if err != nil {
-		// The transcript cannot take it, so the inbox's copy is the only record.
-		outcome = turn.Outcome{ID: work.ID, Status: turn.Failed, Error: nodeproto.AsError(err)}
 	}
 	if outcome.Status == turn.Failed && outcome.MergedInto == "" {
 		s.Log.Warn("a turn failed", "session", work.Session, "error", outcome.Error)
@@ -57,6 +54,20 @@ func (s *Service) muted(message turn.Message, address string) bool {
 	}
 	_, _, command := parseSlash(message)
 	return !command
+}
+
+// conclude returns the turn's outcome once that is on the disk: in the transcript, or else in the inbox.
+func (s *Service) conclude(ctx context.Context, work inbox.Work) (turn.Outcome, error) {
+	if work.Kept != nil {
+		return *work.Kept, nil
+	}
+	outcome, err := s.record(ctx, work)
+	if err == nil || errors.Is(err, inbox.ErrShutdown) {
+		return outcome, err
+	} else if outcome.Status == "" { // otherwise the transcript has it, though not synced
+		outcome = turn.Outcome{ID: work.ID, Status: turn.Failed, Error: nodeproto.AsError(err)}
+	}
+	return outcome, work.Keep(outcome)
 }
 
 // record brings the transcript to the turn's outcome, from wherever it stands.

@@ -14,6 +14,7 @@ import (
 	"tendril/hub/turn"
 	"tendril/internal/llm"
 	"tendril/internal/llm/llmtest"
+	"tendril/internal/store"
 	"tendril/nodeproto"
 )
 
@@ -209,5 +210,17 @@ func TestOnlyAResetIsMarkedAsOne(t *testing.T) {
 		if got := b.try(owner, text).Afresh; got != want {
 			t.Errorf("%q: afresh is %v", text, got)
 		}
+	}
+}
+
+func TestAnOutcomeThatOnlyTheInboxHasEndsAResumedTurn(t *testing.T) {
+	b := newBench(t, 8192, plain)
+	// This is how a crash leaves the store, just after such an outcome was told.
+	message := turn.Message{ID: "told", Session: main, From: owner.From, Text: "say done"}
+	must(0, store.NewTable[any](b.Store, "inbox").Put("told", map[string]any{"message": message, "accepted": time.Now()}))
+	must(0, store.NewTable[any](b.Store, "outcomes").Put("told", map[string]any{"outcome": turn.Outcome{ID: "told", Status: turn.Failed}}))
+	must(0, b.Inbox.Resume())
+	if outcome, _ := b.await(must(b.Inbox.Find("told"))); outcome.Status != turn.Failed || len(b.model.Requests()) != 0 {
+		t.Errorf("after %d requests the outcome is %+v", len(b.model.Requests()), outcome)
 	}
 }

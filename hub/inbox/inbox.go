@@ -28,6 +28,8 @@ const (
 	staleAfter = time.Hour
 	// remembered is how long an outcome can be asked for, and an id recognised.
 	remembered = 24 * time.Hour
+	// retryEvery is how often an outcome is offered to a store that has refused it.
+	retryEvery = 2 * time.Second
 )
 
 // ErrShutdown is the cause with which turns are cancelled when the hub stops.
@@ -42,6 +44,10 @@ type Work struct {
 	// Waiting returns the messages right behind this one that could share its turn.
 	// Those that do keep their places, and come to the worker next for their outcomes.
 	Waiting func() []turn.Message
+	// Keep records an outcome that the worker cannot, and waits for as long as the disk is
+	// full. It fails only with [ErrShutdown]. Kept is such an outcome from before a restart.
+	Keep func(turn.Outcome) error
+	Kept *turn.Outcome
 }
 
 // Worker handles a message and durably records its outcome. Given the same
@@ -71,11 +77,6 @@ type record struct {
 	Accepted time.Time    `json:"accepted"`
 	Resumes  int          `json:"resumes,omitempty"`
 	Void     bool         `json:"void,omitempty"`
-}
-
-type finished struct {
-	Outcome turn.Outcome `json:"outcome"`
-	Time    time.Time    `json:"time"`
 }
 
 // New returns an inbox. Call [Inbox.Resume] before anything else.
@@ -206,10 +207,20 @@ func (in *Inbox) work(t *Ticket) (turn.Outcome, error) {
 	if _, err := t.accepted(nil); err != nil {
 		return turn.Outcome{}, err
 	}
+	work := Work{
+		Message: t.record.Message, Resumed: t.resumed, Emit: t.emit,
+		Waiting: func() []turn.Message { return in.behind(t) },
+		Keep:    func(outcome turn.Outcome) error { return in.keep(t, outcome) },
+	}
 	if t.resumed && in.life.Err() == nil {
 		again := t.record
 		again.Resumes++
+		done, ended, err := in.outcomes.Get(work.ID)
 		switch age := time.Since(again.Accepted); {
+		case err != nil:
+			t.cancel(err)
+		case ended:
+			work.Kept = &done.Outcome
 		case again.Void:
 			t.cancel(nodeproto.Lose(nodeproto.CodeCancelled, "the hub was restored from a backup taken during this turn, so it was not taken up again"))
 		case again.Resumes > maxResumes:
@@ -222,34 +233,7 @@ func (in *Inbox) work(t *Ticket) (turn.Outcome, error) {
 			}
 		}
 	}
-	return in.worker(t.ctx, Work{Message: t.record.Message, Resumed: t.resumed, Emit: t.emit, Waiting: func() []turn.Message { return in.behind(t) }})
-}
-
-// retire moves a message from the queue to the outcomes. Until that succeeds its
-// ticket stays, so its id is recognised throughout.
-func (in *Inbox) retire(outcome turn.Outcome) {
-	const keep = 64 << 10 // the transcript has all of a longer reply
-	if len(outcome.Reply) > keep {
-		outcome.Reply, outcome.Truncated = outcome.Reply[:keep], true
-	}
-	for {
-		err := in.outcomes.Put(outcome.ID, finished{Outcome: outcome, Time: time.Now().UTC()})
-		if err == nil {
-			err = in.queue.Delete(outcome.ID)
-		}
-		if err == nil {
-			break
-		}
-		in.log.Warn("cannot store a turn's outcome yet", "message", outcome.ID, "error", err)
-		select {
-		case <-time.After(30 * time.Second):
-		case <-in.life.Done():
-			return
-		}
-	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	delete(in.tickets, outcome.ID)
+	return in.worker(t.ctx, work)
 }
 
 // Stop cancels what is running and waiting in the sessions that match, and
@@ -293,12 +277,6 @@ func (in *Inbox) AwaitIdle(ctx context.Context, session turn.Session) error {
 			return err
 		}
 	}
-}
-
-// Sweep forgets old outcomes.
-func (in *Inbox) Sweep() error {
-	_, err := in.outcomes.DeleteFunc(func(f finished) bool { return time.Since(f.Time) > remembered })
-	return err
 }
 
 // Close interrupts all turns and waits for them.

@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tendril/hub/api"
 	"tendril/hub/client"
 	"tendril/hub/history"
+	"tendril/hub/turn"
 	"tendril/simulations/rig"
 	"tendril/simulations/soak/verdict"
 )
@@ -104,6 +106,25 @@ func (s *site) collect(stop func() *gathered) {
 	}
 	if verified := s.hub.CLI("audit", "verify"); verified.Code != 0 {
 		r.AuditProblems = verified.Stdout + verified.Stderr
+	}
+	s.askAgain(r)
+}
+
+// askAgain looks for the outcomes that no transcript has, after a kill so that none is merely in memory.
+func (s *site) askAgain(r *verdict.Record) {
+	restart := sync.OnceFunc(func() { s.kill(s.hub.Process); s.hub.Start() })
+	for i, c := range r.Chats {
+		if !c.Accepted || len(r.Endings[c.ID]) > 0 {
+			continue
+		}
+		restart()
+		err := client.Follow(s.t.Context(), s.hub.Client, api.WatchMessage, api.Identified{ID: c.ID}, func(event turn.Event) error {
+			if event.Done != nil {
+				r.Chats[i].Later = string(event.Done.Status)
+			}
+			return nil
+		})
+		s.logf("%s is in no transcript; by its id it is %q (error: %v)", c.ID, r.Chats[i].Later, err)
 	}
 }
 

@@ -3,6 +3,7 @@
 package spinetest
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"tendril/hub/sessions"
 	"tendril/hub/turn"
+	"tendril/internal/llm"
 	"tendril/internal/llm/llmtest"
 	"tendril/internal/llm/ollama/ollamatest"
 	"tendril/nodeproto"
@@ -62,5 +64,30 @@ func TestRealFullDiskAtTheHub(t *testing.T) {
 	s.ask("do "+switchOn("led"))().Exits(0, "ok ")
 	if len(s.model.Requests()) != 2 {
 		t.Errorf("the refused message reached the model: %d requests", len(s.model.Requests()))
+	}
+}
+
+func TestRealNoOutcomeIsToldThatARestartCouldOverturn(t *testing.T) {
+	disk, filled := rig.NewDisk(t, 96), make(chan struct{})
+	s := &site{t: t, model: llmtest.Start(t, func(context.Context, llm.Request) (llm.Reply, error) {
+		<-filled
+		return llmtest.Say(strings.Repeat("more than a block ", 1000)), nil
+	})}
+	s.hub = rig.NewHub(t, filepath.Join(disk.Dir, "hub"), rig.Model(s.model.URL))
+	s.hub.Start()
+	answer := s.ask("hello", "--id", "first")
+	s.awaitRequests(1)
+	disk.Fill()
+	close(filled)
+	s.hub.AwaitLog("cannot store a turn's outcome yet")
+	disk.Free()
+	answer().Exits(1, "no space left")
+
+	s.hub.Kill()
+	s.hub.Start()
+	s.hub.CLI("agent", "--id", "first").Exits(1, "no space left")
+	s.ask("hello again")().Exits(0, "more than a block")
+	if len(s.model.Requests()) != 2 {
+		t.Errorf("the failed turn was taken up again: %d requests", len(s.model.Requests()))
 	}
 }

@@ -30,8 +30,10 @@ func (f *Finding) agrees(id string, said Answer, marks int) {
 func messages(f *Finding, r Record) {
 	for _, c := range r.Chats {
 		endings := r.Endings[c.ID]
+		if len(endings) == 0 && c.Later == "failed" && strings.Contains(c.Reason, "no space left") {
+			endings = []string{c.Later} // the transcript had no room, so the hub has it by the id alone
+		}
 		switch {
-		case len(endings) == 0 && c.Status == "failed" && strings.Contains(c.Reason, "no space left"): // it is the transcript that failed
 		case len(endings) > 1 || c.Accepted && len(endings) == 0:
 			f.breach("the message %s has %d outcomes in the transcripts, and its client was told %q", c.ID, len(endings), c.Status)
 		case c.Accepted && endings[0] != c.Status:

@@ -69,6 +69,9 @@ type Chat struct {
 	Accepted bool
 	// Status is how the client was told that it ended, and Reason why, if it failed.
 	Status, Reason string
+	// Later is how it had ended according to a hub that was killed and started after all
+	// else. That is asked only if no transcript says.
+	Later string
 	// Told is what the model heard of the command.
 	Told Answer
 	// Interrupted is true if the hub was killed once the command had started.

@@ -63,8 +63,11 @@ func TestDoctoredRecords(t *testing.T) {
 		"a tool run again":            {func(r *Record) { r.Marks["cut short"]++ }, "G1 BROKEN"},
 		"a model told of a phantom":   {func(r *Record) { delete(r.Marks, "asked") }, "G1 BROKEN"},
 		"no room for an outcome": {func(r *Record) {
-			r.Chats[2] = Chat{ID: "full", Accepted: true, Status: "failed", Reason: "no space left on device"}
+			r.Chats[2] = Chat{ID: "full", Accepted: true, Status: "failed", Reason: "no space left on device", Later: "failed"}
 		}, ""},
+		"a failure that a restart forgets": {func(r *Record) {
+			r.Chats[2] = Chat{ID: "full", Accepted: true, Status: "failed", Reason: "no space left on device"}
+		}, "G1 BROKEN"},
 		"a failure that is not recorded": {func(r *Record) { r.Chats[2] = Chat{ID: "lost", Accepted: true, Status: "failed"} }, "G1 BROKEN"},
 		"no kill in a turn":              {func(r *Record) { r.Chats[1].Interrupted = false }, "G1 UNTRIED"},
 		"a lost event":                   {func(r *Record) { r.History = r.History[1:] }, "G2 BROKEN"},
