@@ -164,9 +164,9 @@ func (l *Log) Traced(trace string) ([]Entry, error) {
 
 func traced(dir, trace string) ([]Entry, error) {
 	const mostDays, most = 7, 1000
-	days, err := dayFiles(dir)
+	paths, err := dayFiles(dir)
 	entries := []Entry{}
-	for _, path := range days[max(len(days)-mostDays, 0):] {
+	for _, path := range lastDays(paths, mostDays) {
 		err = errors.Join(err, unlessExpired(jsonl.Find(path, 4*maxLine, trace, func(e Entry) {
 			if e.Trace == trace && len(entries) < most {
 				entries = append(entries, e)

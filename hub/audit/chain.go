@@ -105,6 +105,19 @@ func dayFiles(dir string) (paths []string, err error) {
 	return paths, err
 }
 
+// lastDays returns those of [dayFiles] that are of the last count days among them.
+func lastDays(paths []string, count int) []string {
+	later := ""
+	for i, path := range slices.Backward(paths) {
+		if day := stemOf(path)[:len(time.DateOnly)]; day != later {
+			if later, count = day, count-1; count < 0 {
+				return paths[i+1:]
+			}
+		}
+	}
+	return paths
+}
+
 // resume finds where the chain ends. If lines are gone it goes on from the head
 // file all the same, so that the gap stays to be seen. It needs l.mu.
 func (l *Log) resume(today string) {

@@ -21,7 +21,8 @@ const (
 // Expire removes the files that are over limit, oldest first, but never the one being
 // written. It says so in the chain beforehand, or else removes nothing.
 func (l *Log) Expire(limit blob.Limit) error {
-	if err := l.split(blob.Limit{MaxAge: limit.MaxAge / shares, MaxSize: limit.MaxSize / shares}); err != nil {
+	share := blob.Limit{MaxAge: limit.MaxAge / shares, MaxSize: limit.MaxSize / shares}
+	if err := l.split(share); err != nil {
 		return err
 	}
 	current := l.current(time.Now().UTC().Format(time.DateOnly))
@@ -36,7 +37,10 @@ func (l *Log) Expire(limit blob.Limit) error {
 		info, err := os.Stat(path)
 		if err != nil {
 			return err
-		} else if total += info.Size(); stemOf(path) == current || !limit.Exceeded(info.ModTime(), total) {
+		}
+		// A file counts for no more than its share until it is passed, or a burst would take the latest entries with it.
+		spared := stemOf(path) == current || !limit.Exceeded(info.ModTime(), total+min(info.Size(), share.MaxSize))
+		if total += info.Size(); spared {
 			continue
 		}
 		doomed = append(doomed, path)

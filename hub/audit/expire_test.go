@@ -70,3 +70,27 @@ func TestNothingExpiresUnlessThatCanBeNoted(t *testing.T) {
 	})
 	verify(t, dir, "", "")
 }
+
+func TestABurstOverTheLimitLeavesTheLatestEntries(t *testing.T) {
+	dir := t.TempDir()
+	bounded(t, dir, blob.Limit{MaxSize: 1 << 10}, 3, func() {
+		if r := verify(t, dir, "", ""); r.Entries < 10 || r.Entries > 12 {
+			t.Errorf("%d entries are left, want the last ten and the notes on removals", r.Entries)
+		}
+	})
+}
+
+func TestATraceIsFoundHoweverItsDayIsSplit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(t.TempDir(), slog.Default())
+		for range 10 {
+			l.Record(Entry{Action: "call", Trace: "wanted"})
+			time.Sleep(time.Hour)
+			check(t, l.split(blob.Limit{MaxSize: 1}))
+		}
+		if found, err := l.Traced("wanted"); err != nil || len(found) != 10 {
+			t.Errorf("%d entries were found: %v", len(found), err)
+		}
+		check(t, l.Close())
+	})
+}
