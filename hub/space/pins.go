@@ -2,7 +2,6 @@ package space
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -176,23 +175,11 @@ func (k *Keeper) copy(kind string) (id string, err error) {
 	err = errors.Join(err, os.MkdirAll(to, 0o700))
 	for _, file := range files {
 		if err == nil && file.Type().IsRegular() {
-			err = copyFile(filepath.Join(from, file.Name()), filepath.Join(to, file.Name()))
+			err = disk.Copy(filepath.Join(from, file.Name()), filepath.Join(to, file.Name()), 0o600)
 		}
 	}
 	if err != nil {
 		return "", errors.Join(err, os.RemoveAll(to))
 	}
 	return id, nil
-}
-
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	return disk.Fill(to, 0o600, func(w io.Writer) error {
-		_, err := io.Copy(w, source)
-		return err
-	})
 }

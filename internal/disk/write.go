@@ -27,6 +27,19 @@ func Fill(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	return fill(anywhere{}, path, perm, write)
 }
 
+// Copy is [WriteFile] for the content of the file from.
+func Copy(from, path string, perm fs.FileMode) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return Fill(path, perm, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
+}
+
 // FillIn is [Fill] for a name that must not lead out of root.
 func FillIn(root *os.Root, name string, perm fs.FileMode, write func(io.Writer) error) error {
 	return fill(root, name, perm, write)

@@ -2,9 +2,9 @@ package volume
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -96,7 +96,7 @@ func copyTree(from, to string) error {
 		case info.IsDir():
 			return os.MkdirAll(target, info.Mode().Perm()|0o700)
 		case info.Mode().IsRegular():
-			return copyFile(path, target, info)
+			return cmp.Or(disk.Copy(path, target, info.Mode().Perm()), os.Chtimes(target, info.ModTime(), info.ModTime()))
 		case info.Mode()&fs.ModeSymlink != 0:
 			_ = os.Remove(target) // an earlier try may have made it
 			leadsTo, err := os.Readlink(path)
@@ -104,19 +104,4 @@ func copyTree(from, to string) error {
 		}
 		return nil // a socket or a pipe is of no use without its process
 	})
-}
-
-func copyFile(from, to string, info fs.FileInfo) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	if err := disk.Fill(to, info.Mode().Perm(), func(w io.Writer) error {
-		_, err := io.Copy(w, source)
-		return err
-	}); err != nil {
-		return err
-	}
-	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
