@@ -21,6 +21,8 @@ type Reflex struct {
 	rule *rule.Rule
 	// do and undo have every step, checked in advance so that firing takes no time.
 	do, undo []*act
+	// follows is true of a reflex that stays in force while its condition holds.
+	follows bool
 	// unbound is true if it names adopted devices, and needs [Runner.Bind].
 	unbound bool
 }
@@ -49,12 +51,6 @@ func (x *Reflex) actsOf(kind rule.Kind) []*act {
 // ID is the reflex's id.
 func (x *Reflex) ID() string { return x.rule.Spec().ID }
 
-// follows is true of a reflex that stays in force while its condition holds.
-func (x *Reflex) follows() bool {
-	spec := x.rule.Spec()
-	return spec.On == "" && spec.Every == 0 && spec.Cron == ""
-}
-
 // stepError is a mistake in one step.
 type stepError struct {
 	list  string // do or undo
@@ -81,7 +77,7 @@ func compile(spec nodeproto.ReflexSpec, manifest *nodeproto.Manifest, set *devic
 	if err != nil {
 		return nil, err
 	}
-	x := &Reflex{rule: compiled}
+	x := &Reflex{rule: compiled, follows: spec.On == "" && spec.Every == 0 && spec.Cron == ""}
 	for _, list := range []struct {
 		name  string
 		steps []nodeproto.Step
@@ -117,7 +113,7 @@ func (x *Reflex) prepare(step nodeproto.Step, manifest *nodeproto.Manifest, set 
 		return act{Action: action, unconfined: matched.Unconfined}, err
 	}
 	setting := outputs.SettingOf(action)
-	if x.follows() { // any other never clears, so it would latch an output for ever
+	if x.follows { // any other never clears, so it would latch an output for ever
 		setting.Reflex = x.ID()
 	}
 	return act{Action: action, setting: &setting}, set.Outputs.Limits(action.Device).Allow(action.Device, setting.Level, setting.Pulse)

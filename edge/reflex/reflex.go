@@ -290,8 +290,8 @@ func (r *Runner) carryOut(effects []rule.Effect, now rule.Moment) {
 	var undoing []<-chan struct{}
 	for _, effect := range effects {
 		if effect.Kind == rule.Fired || effect.Kind == rule.Reasserted {
-			r.launch(effect, undoing)
-		} else if undone := r.launch(effect, nil); undone != nil {
+			r.launch(effect, now, undoing)
+		} else if undone := r.launch(effect, now, nil); undone != nil {
 			undoing = append(undoing, undone)
 		}
 		switch {

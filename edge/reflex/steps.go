@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tendril/internal/bootclock"
 	"tendril/internal/rule"
 	"tendril/internal/storm"
 	"tendril/nodeproto"
@@ -28,10 +27,20 @@ const (
 type lane struct {
 	tail    chan struct{} // closed when the latest job has finished
 	backlog int
-	// relent stops the retrying of levels, when the reflex has a newer wish.
-	relent context.CancelFunc
+	// wish is the job whose levels are retried if they are refused, until the reflex has a newer one.
+	wish *job
 	// asking is true while the model has a question of the reflex's.
 	asking bool
+}
+
+// relent stops the retrying of levels.
+func (l *lane) relent() {
+	if l.wish != nil {
+		for _, stop := range l.wish.retries {
+			stop()
+		}
+	}
+	l.wish = nil
 }
 
 // output orders the writes to one device. Jobs run side by side, so each write
@@ -54,11 +63,10 @@ type output struct {
 type job struct {
 	effect   rule.Effect
 	lane     *lane
-	tasks    []*task
+	tasks    []task
 	after    chan struct{} // the job before it in its lane
 	overflow bool
-	// wished ends when its levels are no longer to be retried. It is nil if they never are.
-	wished context.Context
+	retries  []context.CancelFunc // guarded by Runner.mu
 }
 
 // task is one step of a job.
@@ -74,10 +82,10 @@ type task struct {
 // launch starts an effect's steps, once all of first are closed. It returns a
 // channel that is closed when the outputs at the head of the list have been set,
 // or nil if there is nothing to do. It needs r.mu.
-func (r *Runner) launch(effect rule.Effect, first []<-chan struct{}) <-chan struct{} {
+func (r *Runner) launch(effect rule.Effect, now rule.Moment, first []<-chan struct{}) <-chan struct{} {
 	l := r.lanes[effect.Rule]
 	if l == nil {
-		l = &lane{relent: func() {}}
+		l = &lane{}
 		r.lanes[effect.Rule] = l
 	}
 	l.relent()
@@ -88,7 +96,7 @@ func (r *Runner) launch(effect rule.Effect, first []<-chan struct{}) <-chan stru
 		return nil
 	}
 
-	j := r.plan(effect, l)
+	j := r.plan(effect, now, l)
 	headSet, done := make(chan struct{}), make(chan struct{})
 	if !j.overflow {
 		l.tail = done
@@ -132,17 +140,17 @@ func (r *Runner) standBy() {
 }
 
 // plan needs r.mu.
-func (r *Runner) plan(effect rule.Effect, l *lane) *job {
+func (r *Runner) plan(effect rule.Effect, now rule.Moment, l *lane) *job {
 	x := r.reflexes[effect.Rule]
 	if effect.Kind == rule.Removed {
 		x = r.retired[effect.Rule]
 	}
 	j := &job{effect: effect, lane: l, after: l.tail, overflow: l.backlog >= maxBacklog}
-	if untilHalt, err := r.Halt.Begin(nodeproto.OutputSet); err == nil && x.follows() {
-		j.wished, l.relent = context.WithCancel(untilHalt)
+	if x.follows {
+		l.wish = j
 	}
 	for _, a := range x.actsOf(effect.Kind) {
-		t := &task{act: a}
+		t := task{act: a}
 		t.untilHalt, _ = r.Halt.Begin(t.Spec)
 		if t.setting != nil {
 			o := r.outputs[t.Device]
@@ -151,7 +159,7 @@ func (r *Runner) plan(effect rule.Effect, l *lane) *job {
 				r.outputs[t.Device] = o
 			}
 			o.issued++
-			t.output, t.ticket, o.cause, o.level, o.wrote = o, o.issued, effect.Cause, t.Args["value"], bootclock.Since()
+			t.output, t.ticket, o.cause, o.level, o.wrote = o, o.issued, effect.Cause, t.Args["value"], now.Mono
 		}
 		j.tasks = append(j.tasks, t)
 	}
@@ -168,15 +176,16 @@ func (j *job) awaitTurn() {
 func (r *Runner) run(j *job, headSet func()) {
 	defer headSet()
 	var seen sight
-	for _, t := range j.tasks {
+	for i := range j.tasks {
+		t := &j.tasks[i]
 		var err error
 		switch {
 		case t.untilHalt == nil:
 			continue
 		case t.setting != nil:
 			err = r.set(t.untilHalt, t)
-			if err != nil && t.setting.Pulse == 0 && j.wished != nil {
-				r.jobs.Go(func() { r.insist(j.wished, t) })
+			if err != nil && t.setting.Pulse == 0 {
+				r.retry(j, t)
 			}
 		case j.overflow:
 			err = nodeproto.Refuse(nodeproto.CodeBusy, "%d earlier firings are still waiting", maxBacklog)
@@ -207,6 +216,17 @@ func (r *Runner) set(ctx context.Context, t *task) error {
 		return nil
 	}
 	return r.Devices.Outputs.Set(ctx, t.Device, *t.setting)
+}
+
+// retry insists on a level for as long as j is the reflex's wish.
+func (r *Runner) retry(j *job, t *task) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if j.lane.wish == j {
+		ctx, stop := context.WithCancel(t.untilHalt)
+		j.retries = append(j.retries, stop)
+		r.jobs.Go(func() { r.insist(ctx, t) })
+	}
 }
 
 // insist sets a level as soon as its interlock or its hardware lets it.
