@@ -37,7 +37,6 @@ type write struct {
 }
 
 func reflexLatency(l *lab) []report.Row {
-	ours := latency(l, contender.Tendril, startThermostat(l))
 	broker := contender.StartMosquitto(l)
 	contender.StartNodeRED(l, broker)
 	writes := make(chan write, 1)
@@ -47,11 +46,11 @@ func reflexLatency(l *lab) []report.Row {
 		writes <- w
 	})
 	broker.Await(client.Subscribe(contender.FanLevels, 0, nil))
-	flow := func(topic string) loop {
-		return loop{func(degrees int) { client.Publish(topic, 0, false, strconv.Itoa(degrees)) }, writes}
+	flow := func(how, topic string) loop {
+		return loop{contender.NodeRED + how, func(degrees int) { client.Publish(topic, 0, false, strconv.Itoa(degrees)) }, writes}
 	}
-	overBroker := latency(l, contender.NodeRED+" over "+contender.Mosquitto, flow(contender.PlainTemperature))
-	inProcess := latency(l, contender.NodeRED+" in process", flow(contender.TimedTemperature))
+	p99 := latencies(l, startThermostat(l), flow(" over "+contender.Mosquitto, contender.PlainTemperature), flow(" in process", contender.TimedTemperature))
+	ours, overBroker, inProcess := p99[0], p99[1], p99[2]
 
 	const what = "From a reading to the output, p99"
 	return []report.Row{
@@ -62,25 +61,42 @@ func reflexLatency(l *lab) []report.Row {
 
 // loop is a rule, as its sensor and its output see it.
 type loop struct {
+	who    string
 	sample func(degrees int)
 	writes <-chan write
 }
 
-// latency crosses the threshold with every sample, and each must switch the output.
-func latency(l *lab, who string, rule loop) report.Figure {
+// latencies has the rules take turns. A shared machine's stalls come in spells of
+// seconds and decide a p99, so all must meet the same ones.
+func latencies(l *lab, rules ...loop) (p99 []report.Figure) {
+	const turns, samples = 20, 200
+	times := make([][]time.Duration, len(rules))
 	l.settle()
-	times := repeat(500, 2000, func(i int) time.Duration {
-		time.Sleep(2 * time.Millisecond)
-		level := (i + 1) % 2
-		began := time.Now()
-		rule.sample(25 + 10*level)
-		w := receive(l, rule.writes, who+" to set the fan")
-		if w.level != nodeproto.Level(level) {
-			l.Fatalf("%s set the fan to %v, not %d", who, w.level, level)
+	for turn := range turns {
+		warmUp := 20
+		if turn == 0 {
+			warmUp = 500
 		}
-		return cmp.Or(w.inside, w.at.Sub(began))
-	})
-	return report.Figure{Who: who, Value: report.Percentile(times, 99)}
+		for i, rule := range rules {
+			times[i] = append(times[i], repeat(warmUp, samples, func(n int) time.Duration { return rule.cross(l, (n+1)%2) })...)
+		}
+	}
+	for i, rule := range rules {
+		p99 = append(p99, report.Figure{Who: rule.who, Value: report.Percentile(times[i], 99)})
+	}
+	return p99
+}
+
+// cross times one sample, which must switch the output to level.
+func (rule loop) cross(l *lab, level int) time.Duration {
+	time.Sleep(2 * time.Millisecond)
+	began := time.Now()
+	rule.sample(25 + 10*level)
+	w := receive(l, rule.writes, rule.who+" to set the fan")
+	if w.level != nodeproto.Level(level) {
+		l.Fatalf("%s set the fan to %v, not %d", rule.who, w.level, level)
+	}
+	return cmp.Or(w.inside, w.at.Sub(began))
 }
 
 // startThermostat runs the edge in this process, where its drivers can read the
@@ -104,7 +120,7 @@ func startThermostat(l *lab) loop {
 	receive(l, writes, "the fan's safe state")
 	sink := receive(l, sinks, "the thermometer to be watched")
 	hub.AwaitOnline(node.Name, true)
-	return loop{func(degrees int) { sink.Report(sensors.Values{"value": float64(degrees)}) }, writes}
+	return loop{contender.Tendril, func(degrees int) { sink.Report(sensors.Values{"value": float64(degrees)}) }, writes}
 }
 
 // thermometer hands its sink to whoever makes the samples.
