@@ -287,7 +287,7 @@ func (r *Runner) Hear(event nodeproto.Event) {
 func (r *Runner) carryOut(effects []rule.Effect, now rule.Moment) {
 	// An undo's outputs are set before those of a do that follows it, so one reflex
 	// can hand over to another across a neverWith.
-	var undoing []<-chan struct{}
+	var undoing []*job
 	for _, effect := range effects {
 		if effect.Kind == rule.Fired || effect.Kind == rule.Reasserted {
 			r.launch(effect, now, undoing)

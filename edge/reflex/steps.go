@@ -25,7 +25,7 @@ const (
 // lane keeps one reflex's commands in order. Outputs do not wait in it, so a slow
 // command never delays an undo. Runner.mu guards it.
 type lane struct {
-	tail    chan struct{} // closed when the latest job has finished
+	tail    *job // the latest
 	backlog int
 	// wish is the job whose levels are retried if they are refused, until the reflex has a newer one.
 	wish *job
@@ -64,9 +64,11 @@ type job struct {
 	effect   rule.Effect
 	lane     *lane
 	tasks    []task
-	after    chan struct{} // the job before it in its lane
+	after    *job // the one before it in its lane, until that has finished
 	overflow bool
 	retries  []context.CancelFunc // guarded by Runner.mu
+	// head ends when the outputs at the head of the list have been set, and whole when the job has finished.
+	head, whole sync.WaitGroup
 }
 
 // task is one step of a job.
@@ -79,10 +81,9 @@ type task struct {
 	ticket    uint64
 }
 
-// launch starts an effect's steps, once all of first are closed. It returns a
-// channel that is closed when the outputs at the head of the list have been set,
-// or nil if there is nothing to do. It needs r.mu.
-func (r *Runner) launch(effect rule.Effect, now rule.Moment, first []<-chan struct{}) <-chan struct{} {
+// launch starts an effect's steps, once the heads of first have been set. It returns
+// nil if there is nothing to do. It needs r.mu.
+func (r *Runner) launch(effect rule.Effect, now rule.Moment, first []*job) *job {
 	l := r.lanes[effect.Rule]
 	if l == nil {
 		l = &lane{}
@@ -97,17 +98,18 @@ func (r *Runner) launch(effect rule.Effect, now rule.Moment, first []<-chan stru
 	}
 
 	j := r.plan(effect, now, l)
-	headSet, done := make(chan struct{}), make(chan struct{})
+	j.head.Add(1)
+	j.whole.Add(1)
 	if !j.overflow {
-		l.tail = done
+		l.tail = j
 		l.backlog++
 	}
 	r.start(func() {
-		defer close(done)
+		defer j.whole.Done()
 		for _, earlier := range first {
-			<-earlier
+			earlier.head.Wait()
 		}
-		r.run(j, sync.OnceFunc(func() { close(headSet) }))
+		r.run(j)
 		if !j.overflow {
 			j.awaitTurn()
 			r.mu.Lock()
@@ -115,7 +117,7 @@ func (r *Runner) launch(effect rule.Effect, now rule.Moment, first []<-chan stru
 			l.backlog--
 		}
 	})
-	return headSet
+	return j
 }
 
 // start runs work on the goroutine that stands by, or on a new one if that is busy.
@@ -168,12 +170,15 @@ func (r *Runner) plan(effect rule.Effect, now rule.Moment, l *lane) *job {
 
 func (j *job) awaitTurn() {
 	if j.after != nil {
-		<-j.after
+		j.after.whole.Wait()
+		j.after = nil // or a lane would keep every job that it ever had
 	}
 }
 
 // run tries every step in order, whatever became of the one before.
-func (r *Runner) run(j *job, headSet func()) {
+func (r *Runner) run(j *job) {
+	var once sync.Once
+	headSet := func() { once.Do(j.head.Done) }
 	defer headSet()
 	var seen sight
 	for i := range j.tasks {
