@@ -47,7 +47,10 @@ func reflexLatency(l *lab) []report.Row {
 	})
 	broker.Await(client.Subscribe(contender.FanLevels, 0, nil))
 	flow := func(how, topic string) loop {
-		return loop{contender.NodeRED + how, func(degrees int) { client.Publish(topic, 0, false, strconv.Itoa(degrees)) }, writes}
+		return loop{contender.NodeRED + how, func(degrees int) func() {
+			payload := []byte(strconv.Itoa(degrees))
+			return func() { client.Publish(topic, 0, false, payload) }
+		}, writes}
 	}
 	p99 := latencies(l, startThermostat(l), flow(" over "+contender.Mosquitto, contender.PlainTemperature), flow(" in process", contender.TimedTemperature))
 	ours, overBroker, inProcess := p99[0], p99[1], p99[2]
@@ -61,8 +64,9 @@ func reflexLatency(l *lab) []report.Row {
 
 // loop is a rule, as its sensor and its output see it.
 type loop struct {
-	who    string
-	sample func(degrees int)
+	who string
+	// sample takes one in hand, and returns how to pass it to the rule.
+	sample func(degrees int) (pass func())
 	writes <-chan write
 }
 
@@ -90,8 +94,9 @@ func latencies(l *lab, rules ...loop) (p99 []report.Figure) {
 // cross times one sample, which must switch the output to level.
 func (rule loop) cross(l *lab, level int) time.Duration {
 	time.Sleep(2 * time.Millisecond)
+	pass := rule.sample(25 + 10*level)
 	began := time.Now()
-	rule.sample(25 + 10*level)
+	pass()
 	w := receive(l, rule.writes, rule.who+" to set the fan")
 	if w.level != nodeproto.Level(level) {
 		l.Fatalf("%s set the fan to %v, not %d", rule.who, w.level, level)
@@ -120,7 +125,10 @@ func startThermostat(l *lab) loop {
 	receive(l, writes, "the fan's safe state")
 	sink := receive(l, sinks, "the thermometer to be watched")
 	hub.AwaitOnline(node.Name, true)
-	return loop{contender.Tendril, func(degrees int) { sink.Report(sensors.Values{"value": float64(degrees)}) }, writes}
+	return loop{contender.Tendril, func(degrees int) func() {
+		values := sensors.Values{"value": float64(degrees)}
+		return func() { sink.Report(values) }
+	}, writes}
 }
 
 // thermometer hands its sink to whoever makes the samples.
