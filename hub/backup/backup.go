@@ -123,24 +123,40 @@ func (a archiver) add(name string, at time.Time, write func(io.Writer) error) er
 
 // addFolder adds what is in dir, which a restored home will have as name.
 func (a archiver) addFolder(dir, name string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return unlessGone(err)
-	}
-	// Logs go last. They only grow, so none is then shorter than a file beside it says.
-	isLog := func(e fs.DirEntry) int { return strings.Count(filepath.Ext(e.Name()), ".jsonl") }
-	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return isLog(a) - isLog(b) })
 	// A link at the top is the operator's, as to a bigger disk. One further down may be an agent's.
 	stat := os.Lstat
 	if name == "" {
 		stat = os.Stat
 	}
-	for _, entry := range entries {
-		if err := a.addPath(filepath.Join(dir, entry.Name()), path.Join(name, entry.Name()), stat); err != nil {
-			return err
+	// A second look finds a file that has taken another's place meanwhile.
+	added := map[string]bool{}
+	for range 2 {
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return unlessGone(err)
+		}
+		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return added[e.Name()] })
+		slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return turnOf(a) - turnOf(b) })
+		for _, entry := range entries {
+			added[entry.Name()] = true
+			if err := a.addPath(filepath.Join(dir, entry.Name()), path.Join(name, entry.Name()), stat); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// turnOf puts logs after other files: they only grow, so none is then shorter than a file
+// beside it says. Folders go last, since a transcript may be moved into one.
+func turnOf(entry fs.DirEntry) int {
+	switch {
+	case entry.IsDir():
+		return 2
+	case filepath.Ext(entry.Name()) == ".jsonl":
+		return 1
+	}
+	return 0
 }
 
 func (a archiver) addPath(from, name string, stat func(string) (fs.FileInfo, error)) error {

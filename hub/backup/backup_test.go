@@ -3,6 +3,7 @@ package backup
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/rand"
 	"io"
 	"io/fs"
 	"log/slog"
@@ -76,6 +77,41 @@ func TestFilesComeBackAsTheyWere(t *testing.T) {
 	}
 	if len(report.ToDo) != 2 || !strings.Contains(report.ToDo[0], filepath.Join(elsewhere, "lab")) || !strings.Contains(report.ToDo[1], "bundle") {
 		t.Errorf("to do: %q", report.ToDo)
+	}
+}
+
+// tripwire acts once, when a backup has reached a size.
+type tripwire struct {
+	bytes.Buffer
+	at  int
+	act func()
+}
+
+func (w *tripwire) Write(p []byte) (int, error) {
+	if w.Len() < w.at && w.Len()+len(p) >= w.at {
+		w.act()
+	}
+	return w.Buffer.Write(p)
+}
+
+func TestAFileThatMovesMeanwhileIsKept(t *testing.T) {
+	for _, movedTo := range []string{"logs/c.jsonl", "logs/archive/b.jsonl"} {
+		home, again := t.TempDir(), filepath.Join(t.TempDir(), "new")
+		noise := make([]byte, 1<<20)
+		rand.Read(noise)
+		put(t, filepath.Join(home, "agents/logs/a.jsonl"), string(noise), 0o600)
+		put(t, filepath.Join(home, "agents/logs/b.jsonl"), "kept", 0o600)
+		put(t, filepath.Join(home, "agents/logs/archive/old.jsonl"), "", 0o600)
+		take(t, home, func(*store.DB) {})
+		file := &tripwire{at: len(noise) / 2, act: func() {
+			must(t, os.Rename(filepath.Join(home, "agents/logs/b.jsonl"), filepath.Join(home, "agents", movedTo)))
+		}}
+		must(t, WriteStopped(file, home))
+		_, err := restore(file.Bytes(), again)
+		must(t, err)
+		if kept, err := os.ReadFile(filepath.Join(again, "agents", movedTo)); string(kept) != "kept" {
+			t.Errorf("%s holds %q: %v", movedTo, kept, err)
+		}
 	}
 }
 
