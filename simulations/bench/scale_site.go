@@ -85,7 +85,7 @@ func newSite(t rig.T, size int, manifest nodeproto.Manifest) *site {
 	s.writeFiles()
 	s.hub.Start()
 	s.hub.StartEdge("lab", strings.ReplaceAll(labNode, "$DIR", s.dir))
-	s.hub.StartEdge("shed", "devices: [{id: system, driver: system}]")
+	s.hub.StartEdge("shed", "devices: [{id: voice, driver: voice}]")
 	s.record(crowd.Join(t, s.hub, size*siteNodes, manifest))
 	rig.Do(s.hub, api.ReindexMemory, api.MemoryOf{})
 
