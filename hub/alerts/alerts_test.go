@@ -44,9 +44,13 @@ func test(t *testing.T, config string, nodes []string, body func(*rig)) {
 	})
 }
 
+func (r *rig) Senders() map[string]channels.Sender { return map[string]channels.Sender{"phone": r} }
+func (*rig) Owners() []string                      { return nil }
+func (*rig) MaySend() error                        { return nil }
+
 func (r *rig) open(config string) (*alerts.Service, error) {
 	var err error
-	if r.queue, err = outgoing.Open(r.Store, map[string]channels.Sender{"phone": r}, r.Log); err != nil {
+	if r.queue, err = outgoing.Open(r.Store, r, r.Log); err != nil {
 		r.t.Fatal(err)
 	}
 	r.t.Cleanup(r.queue.Close)
