@@ -2,10 +2,10 @@ package scalar
 
 import (
 	"math"
-	"tendril/nodeproto"
 	"testing"
 
 	"tendril/internal/fuzztest"
+	"tendril/nodeproto"
 )
 
 func FuzzWhatIsReadCanBeWritten(f *testing.F) {
