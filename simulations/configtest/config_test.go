@@ -182,12 +182,12 @@ func TestTheOwnerLearnsThatANewKeyVoidsAWaitingConfig(t *testing.T) {
 	b := s.edge("b", "")
 	b.Kill()
 	s.hub.AwaitOnline("b", false)
-	s.push(devices+"# new\n", "--yes", "--detach").OK()
-	s.hub.CLI("nodes", "rotate", "b").Exits(1, "as soon as")
+	id := rig.JSON[struct{ ID string }](s.push(devices+"# new\n", "--yes", "--detach", "--json").OK()).ID
+	s.hub.CLI("firmware", "rollout", "pause", id).OK() // or the config could reach b before the new key does
 	b.Spawn()
-	rig.Await(t, "the rollout to say what to do", func() bool {
-		return strings.Contains(s.hub.CLI("firmware", "rollout", "list", "--json").Stdout, "changed its key: push it again")
-	})
+	s.hub.AwaitOnline("b", true)
+	s.hub.CLI("nodes", "rotate", "b").OK()
+	s.hub.CLI("firmware", "rollout", "resume", id, "--yes").Exits(1, "changed its key: push it again")
 	s.push(devices+"# new\n", "--yes").OK()
 	if !strings.Contains(fileOf(b), "# new") {
 		t.Error("the second push did not reach b")
