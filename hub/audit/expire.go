@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,54 +19,77 @@ const (
 	shares = 4
 )
 
-// Expire removes the files that are over limit, oldest first, but never the one being
-// written. It says so in the chain beforehand, or else removes nothing.
+// part is one file of the chain.
+type part struct {
+	path    string
+	size    int64
+	written time.Time
+	last    Head
+}
+
+// Expire removes the files at the start of the chain that are over limit, but never the
+// one being written. It says so in the chain beforehand, or else removes nothing.
 func (l *Log) Expire(limit blob.Limit) error {
 	share := blob.Limit{MaxAge: limit.MaxAge / shares, MaxSize: limit.MaxSize / shares}
 	if err := l.split(share); err != nil {
 		return err
 	}
-	current := l.current(time.Now().UTC().Format(time.DateOnly))
-	paths, err := dayFiles(l.dir)
+	closed, total, err := l.parts()
 	if err != nil {
 		return err
 	}
-	var doomed []string
-	var total int64
-	var through Head
-	for _, path := range slices.Backward(paths) {
-		info, err := os.Stat(path)
-		if err != nil {
-			return err
+	doomed, now := closed, time.Now()
+	written := now
+	for i, p := range slices.Backward(closed) {
+		if !p.written.After(now) { // one from the future goes with the next
+			written = p.written
 		}
 		// A file counts for no more than its share until it is passed, or a burst would take the latest entries with it.
-		spared := stemOf(path) == current || !limit.Exceeded(info.ModTime(), total+min(info.Size(), share.MaxSize))
-		if total += info.Size(); spared {
-			continue
+		if !limit.Exceeded(written, total+min(p.size, share.MaxSize)) {
+			doomed = closed[:i]
 		}
-		doomed = append(doomed, path)
-		err = jsonl.ReadBack(path, maxLine, func(h Head) bool {
-			if h.Seq > through.Seq {
-				through = h
-			}
-			return h.Seq == 0
-		})
-		if err != nil {
-			return err
-		}
+		total += p.size
 	}
-	if through.Seq > 0 {
-		if err := l.record(Entry{Action: expiry, By: "hub", Detail: through.String()}); err != nil {
+	if last := len(doomed) - 1; last >= 0 && doomed[last].last.Seq > 0 {
+		if err := l.record(Entry{Action: expiry, By: "hub", Detail: doomed[last].last.String()}); err != nil {
 			return fmt.Errorf("note what expires from the audit log: %w", err)
 		}
 	}
 	if err := l.anchor(); err != nil {
 		return err
 	}
-	for _, path := range slices.Backward(doomed) {
-		err = errors.Join(err, os.Remove(path))
+	for _, p := range doomed {
+		err = errors.Join(err, os.Remove(p.path))
 	}
 	return err
+}
+
+// parts returns the size of the file being written, and the others in the order of the
+// chain, which after a wrong clock is not that of their names.
+func (l *Log) parts() (closed []part, open int64, err error) {
+	paths, err := dayFiles(l.dir)
+	if err != nil {
+		return nil, 0, err
+	}
+	current := l.current(time.Now().UTC().Format(time.DateOnly))
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, 0, err
+		} else if stemOf(path) == current {
+			open = info.Size()
+			continue
+		}
+		p := part{path: path, size: info.Size(), written: info.ModTime()}
+		if err := jsonl.ReadBack(path, maxLine, func(h Head) bool { p.last = h; return h.Seq == 0 }); err != nil {
+			return nil, 0, err
+		} else if p.last.Seq == 0 && len(closed) > 0 { // as when a split was followed by no entry
+			p.last = closed[len(closed)-1].last
+		}
+		closed = append(closed, p)
+	}
+	slices.SortStableFunc(closed, func(a, b part) int { return cmp.Compare(a.last.Seq, b.last.Seq) })
+	return closed, open, nil
 }
 
 // split has the day go on in a new file, if the present one is over limit.

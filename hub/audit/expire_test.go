@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"testing"
@@ -93,4 +94,63 @@ func TestATraceIsFoundHoweverItsDayIsSplit(t *testing.T) {
 		}
 		check(t, l.Close())
 	})
+}
+
+// recordOn is one life of a hub whose clock stands that many days after the first.
+func recordOn(t *testing.T, dir string, day, entries int) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Duration(day) * 24 * time.Hour)
+		l := New(dir, slog.Default())
+		for range entries {
+			l.Record(Entry{Action: "call"})
+		}
+		check(t, l.Close())
+		check(t, os.Chtimes(dayFile(dir, l.stem), time.Now(), time.Now()))
+	})
+}
+
+func TestAnEmptyFileHoldsUpNoRemoval(t *testing.T) {
+	dir := t.TempDir()
+	recordOn(t, dir, 0, 10)
+	recordOn(t, dir, 50, 10)
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(50*24*time.Hour + time.Hour)
+		l := New(dir, slog.Default())
+		check(t, l.split(blob.Limit{MaxSize: 1}))
+		check(t, os.Chtimes(dayFile(dir, time.Now().UTC().Format(laterInDay)), time.Now(), time.Now()))
+		time.Sleep(24 * time.Hour)
+		check(t, errors.Join(l.Expire(blob.Limit{MaxAge: 30 * 24 * time.Hour}), l.Close()))
+	})
+	if r := verify(t, dir, "", ""); r.Expired.Seq != 10 {
+		t.Errorf("entries up to %d expired, want 10", r.Expired.Seq)
+	}
+}
+
+func TestAClockThatWasWrongCostsNoLaterEntries(t *testing.T) {
+	const month, today = 30 * 24 * time.Hour, 102
+	for name, c := range map[string]struct {
+		days    []int // with ten entries each, which take about 2 KiB
+		limit   blob.Limit
+		expired uint64
+	}{
+		"ahead, under a size":          {[]int{900, 901, 101}, blob.Limit{MaxSize: 4 << 10}, 10},
+		"behind, under a size":         {[]int{100, 101, 0}, blob.Limit{MaxSize: 4 << 10}, 10},
+		"behind, under an age":         {[]int{1, 100, 0}, blob.Limit{MaxAge: month}, 10},
+		"ahead long ago, under an age": {[]int{900, 1, 101}, blob.Limit{MaxAge: month}, 20},
+		"ahead just now, under an age": {[]int{1, 101, 900}, blob.Limit{MaxAge: month}, 10},
+	} {
+		dir := t.TempDir()
+		for _, day := range c.days {
+			recordOn(t, dir, day, 10)
+		}
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(today * 24 * time.Hour)
+			l := New(dir, slog.Default())
+			check(t, errors.Join(l.Expire(c.limit), l.Close()))
+		})
+		// What is left is the end of the chain, and the note.
+		if r := verify(t, dir, "", ""); r.Expired.Seq != c.expired || uint64(r.Entries) != 31-c.expired {
+			t.Errorf("%s: entries up to %d expired and %d are left, want only the first %d gone", name, r.Expired.Seq, r.Entries, c.expired)
+		}
+	}
 }
