@@ -5,12 +5,12 @@ package audit
 import (
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
+	"tendril/internal/disk"
 	"tendril/internal/jsonl"
 	"tendril/internal/redact"
 	"tendril/nodeproto"
@@ -151,7 +151,7 @@ func recent(dir string, count int) ([]Entry, error) {
 			entries = append(entries, e)
 			return len(entries) < count
 		})
-		err = unlessExpired(err)
+		err = disk.UnlessGone(err)
 	}
 	slices.Reverse(entries)
 	return entries, err
@@ -167,21 +167,13 @@ func traced(dir, trace string) ([]Entry, error) {
 	paths, err := dayFiles(dir)
 	entries := []Entry{}
 	for _, path := range lastDays(paths, mostDays) {
-		err = errors.Join(err, unlessExpired(jsonl.Find(path, 4*maxLine, trace, func(e Entry) {
+		err = errors.Join(err, disk.UnlessGone(jsonl.Find(path, 4*maxLine, trace, func(e Entry) {
 			if e.Trace == trace && len(entries) < most {
 				entries = append(entries, e)
 			}
 		})))
 	}
 	return entries, err
-}
-
-// unlessExpired passes over the loss of a file since it was listed.
-func unlessExpired(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }
 
 // Close notes the head, and closes the day's file.

@@ -133,7 +133,7 @@ func (a archiver) addFolder(dir, name string) error {
 	for range 2 {
 		entries, err := os.ReadDir(dir)
 		if err != nil {
-			return unlessGone(err)
+			return disk.UnlessGone(err)
 		}
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return added[e.Name()] })
 		slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return turnOf(a) - turnOf(b) })
@@ -167,7 +167,7 @@ func (a archiver) addPath(from, name string, stat func(string) (fs.FileInfo, err
 	}
 	info, err := stat(from)
 	if err != nil {
-		return unlessGone(err)
+		return disk.UnlessGone(err)
 	}
 	header := &zip.FileHeader{Name: homeFolder + name, Method: zip.Deflate, Modified: info.ModTime()}
 	header.SetMode(info.Mode())
@@ -182,13 +182,13 @@ func (a archiver) addPath(from, name string, stat func(string) (fs.FileInfo, err
 	case fs.ModeSymlink:
 		target, err := os.Readlink(from)
 		if err != nil {
-			return unlessGone(err)
+			return disk.UnlessGone(err)
 		}
 		content = strings.NewReader(target)
 	case 0:
 		file, err := os.Open(from)
 		if err != nil {
-			return unlessGone(err)
+			return disk.UnlessGone(err)
 		}
 		defer file.Close()
 		content = file
@@ -201,14 +201,6 @@ func (a archiver) addPath(from, name string, stat func(string) (fs.FileInfo, err
 	entry, err := a.CreateHeader(header)
 	if err == nil {
 		_, err = io.Copy(entry, content)
-	}
-	return err
-}
-
-// unlessGone forgives a running hub for removing a file that was about to be copied.
-func unlessGone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
 	}
 	return err
 }

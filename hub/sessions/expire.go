@@ -56,10 +56,7 @@ func (s *Store) Expire(cutoff time.Time) error {
 		if err == nil && spent > 0 {
 			err = s.cut(path, info, spent)
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // it has just been archived
-		}
-		return err
+		return disk.UnlessGone(err) // it may just have been archived
 	})
 }
 

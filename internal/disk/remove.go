@@ -1,9 +1,18 @@
 package disk
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 )
+
+// UnlessGone passes over the loss of a file since it was listed.
+func UnlessGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
 
 // Discard removes what it can of a scratch folder, unlocking the folders that a program left read-only.
 func Discard(dir string) {
