@@ -185,3 +185,18 @@ func TestBadOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalDoesNotRepeatTheToken(t *testing.T) {
+	graph := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprintf(w, `{"error": {"code": 190, "message": %q}}`, "Malformed "+r.Header.Get("Authorization"))
+	}))
+	defer graph.Close()
+	// An environment file may leave the quotes around it, which JSON then escapes.
+	host, err := channeltest.Connect(t, Connect, `token: '"hunter2"', appSecret: b, verifyToken: c, phoneNumberId: 1, url: '`+graph.URL+"'")
+	if err != nil {
+		t.Fatal(err)
+	} else if _, err := host.Platform.(*account).download(t.Context(), "file"); !strings.Contains(fmt.Sprint(err), "Malformed Bearer TOKEN") {
+		t.Errorf("got %v", err)
+	}
+}
