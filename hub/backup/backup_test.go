@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"crypto/rand"
+	"encoding/hex"
+	"errors"
 	"io"
 	"io/fs"
 	"log/slog"
@@ -13,11 +15,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"filippo.io/age"
 
 	"tendril/hub/audit"
 	"tendril/hub/proactive/goals"
+	"tendril/internal/blob"
 	"tendril/internal/store"
 )
 
@@ -112,6 +117,30 @@ func TestAFileThatMovesMeanwhileIsKept(t *testing.T) {
 		if kept, err := os.ReadFile(filepath.Join(again, "agents", movedTo)); string(kept) != "kept" {
 			t.Errorf("%s holds %q: %v", movedTo, kept, err)
 		}
+	}
+}
+
+func TestAnAuditLogThatExpiresMeanwhileComesBackWhole(t *testing.T) {
+	home, again := t.TempDir(), filepath.Join(t.TempDir(), "new")
+	take(t, home, func(*store.DB) {})
+	synctest.Test(t, func(t *testing.T) {
+		log := audit.New(filepath.Join(home, "audit"), slog.Default())
+		const each = 1 << 17
+		for range 3 {
+			time.Sleep(25 * time.Hour)
+			noise := make([]byte, each)
+			rand.Read(noise)
+			log.Record(audit.Entry{Action: "call", Detail: hex.EncodeToString(noise)})
+		}
+		// The first day is being copied, the second goes, and the note of that is in a new file.
+		file := &tripwire{at: each / 2, act: func() { must(t, log.Expire(blob.Limit{MaxSize: each})) }}
+		must(t, errors.Join(WriteStopped(file, home), log.Close()))
+		_, err := restore(file.Bytes(), again)
+		must(t, err)
+	})
+	report, err := audit.Verify(filepath.Join(again, "audit"), "")
+	if err != nil || len(report.Problems) > 0 || report.Expired.Seq != 2 || report.Entries != 4 {
+		t.Errorf("want the first and third days, the note and the restore, and got %+v, %v", report, err)
 	}
 }
 
