@@ -84,7 +84,8 @@ func expired(path string, cutoff time.Time) (spent int64, err error) {
 					return 0, err
 				}
 			}
-			if !needed.blank() && entry.Turn == needed.entries[0].Turn {
+			// An id alone names no turn, since it may be used again after a day.
+			if !needed.blank() && entry.Turn == needed.entries[0].Turn && entry.Time.Equal(needed.entries[0].Time) {
 				return spent, nil
 			}
 		}

@@ -137,3 +137,45 @@ func TestAnArchivedTranscriptExpiresWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestTurnsExpireThoughTheirIdIsUsedAgain(t *testing.T) {
+	store := sessions.New(t.TempDir())
+	for range 3 {
+		play(t, store, key, "daily", ask, summary(1))
+	}
+	must(t, store.Expire(time.Now()))
+	if entries, err := store.Read(key); err != nil || len(entries) != 3 {
+		t.Errorf("%d entries are left, want the last turn's 3: %v", len(entries), err)
+	}
+}
+
+// The old hub passes every check here, as one does that was paused just after it.
+func TestOnlyThePresentTermExpiresAnything(t *testing.T) {
+	dir, over := t.TempDir(), turn.Session{Agent: key.Agent, Name: "over"}
+	begin := func(term uint64) *sessions.Store {
+		store := sessions.New(dir)
+		must(t, store.Fence(filepath.Join(dir, ".terms"), term, func() error { return nil }))
+		return store
+	}
+	old := begin(1)
+	for _, session := range []turn.Session{key, over} {
+		play(t, old, session, "old", ask)
+		play(t, old, session, "reset", reset)
+	}
+	play(t, old, key, "live", ask)
+	late, err := old.Open(key)
+	must(t, err)
+	defer late.Close()
+	paused := begin(1)
+	store := begin(2)
+	left := func() string { return fmt.Sprint(turnsIn(t, store, key), turnsIn(t, store, over)) }
+
+	if must(t, paused.Expire(time.Now())); left() != "[old reset live] [old reset]" {
+		t.Errorf("the old hub left %s", left())
+	}
+	must(t, store.Expire(time.Now()))
+	must(t, late.Append(sessions.Entry{Turn: "late", Type: sessions.User}))
+	if play(t, store, key, "new", ask); left() != "[reset live new] []" {
+		t.Errorf("the new hub left %s", left())
+	}
+}
