@@ -32,6 +32,7 @@ func (h *hub) buildSpace() error {
 		h.sweepers = append(h.sweepers, func() error { return h.Chat.Sessions.Sweep(time.Duration(age)) })
 	}
 	if age := k.Transcripts.MaxAge; age.Ends() {
+		h.Chat.Sessions.MaxAge = history.FormatPeriod(time.Duration(age))
 		// A message that a crash would resume is known to have been answered only by its transcript.
 		h.sweepers = append(h.sweepers, func() error { return h.Chat.Sessions.Expire(h.Chat.Inbox.BusySince().Add(-time.Duration(age))) })
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,6 +100,9 @@ func showVerified(r audit.Report) {
 	cli.Printf("Chained entries: %d. Older lines, which cannot be checked: %d. Torn lines: %d.", r.Entries, r.Unchained, r.Torn)
 	if r.Expired.Seq > 0 {
 		cli.Printf("The log says that entries up to %d were removed under disk.audit.", r.Expired.Seq)
+	}
+	for _, hub := range slices.Sorted(maps.Keys(r.ExpiredElsewhere)) {
+		cli.Printf("The chain of %s says that entries up to %d were removed under disk.audit.", hub, r.ExpiredElsewhere[hub].Seq)
 	}
 	if r.Anchored < r.Head.Seq {
 		cli.Printf("Only entries up to %d have been noted as the head; a cut after that would not show yet.", r.Anchored)

@@ -78,7 +78,7 @@ func (a *Agent) Compact(ctx context.Context, job Job, focus string) (notice stri
 	} else if err != nil {
 		return "", nodeproto.Fail(nodeproto.AsError(err).Code, "the conversation could not be summarised, and nothing of it is lost: %v", err)
 	}
-	return fmt.Sprintf("A summary now stands for %d messages. The transcript keeps them.", messages), nil
+	return fmt.Sprintf("A summary now stands for %d messages. The transcript keeps them%s.", messages, job.Transcript.Proviso()), nil
 }
 
 // Save writes the key points of the conversation to the day's notes, and counts those.

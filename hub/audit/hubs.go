@@ -51,14 +51,16 @@ func (r *Report) addOthers(dir, since string) error {
 	if err != nil || hubs == nil {
 		return err
 	}
-	r.Hubs = map[string]Head{own: r.Head}
+	r.Hubs, r.ExpiredElsewhere = map[string]Head{own: r.Head}, map[string]Head{}
 	for _, hub := range slices.DeleteFunc(hubs, func(hub string) bool { return hub == own }) {
 		other, err := verifyChain(filepath.Join(parent, hub), since)
 		if err != nil {
 			return err
 		}
 		r.Entries, r.Unchained, r.Torn = r.Entries+other.Entries, r.Unchained+other.Unchained, r.Torn+other.Torn
-		r.Hubs[hub] = other.Head
+		if r.Hubs[hub] = other.Head; other.Expired.Seq > 0 {
+			r.ExpiredElsewhere[hub] = other.Expired
+		}
 		for _, problem := range other.Problems[:min(len(other.Problems), maxProblems-len(r.Problems))] {
 			r.Problems = append(r.Problems, fmt.Sprintf("hub %s: %s", hub, problem))
 		}

@@ -35,6 +35,8 @@ type Report struct {
 	// Hubs has the head of each chain in a cluster. The counts and problems are then
 	// those of all the chains, while Head and Anchored stay this hub's own.
 	Hubs map[string]Head `json:"hubs,omitempty"`
+	// ExpiredElsewhere is Expired for each other hub's chain that has lost any entries.
+	ExpiredElsewhere map[string]Head `json:"expiredElsewhere,omitempty"`
 }
 
 // run is lines of one file that follow each other in the chain. A clock that is

@@ -31,7 +31,7 @@ func inTurn(_ context.Context, o slash.Order) (turn.Message, error) {
 
 // startAfresh hides the conversation from the model, whether or not its key points could be saved.
 func startAfresh(ctx context.Context, a *agent.Agent, job agent.Job, save bool) (notice string, err error) {
-	notice = "Started afresh. The transcript keeps what was said before."
+	notice = "Started afresh. The transcript keeps what was said before" + job.Transcript.Proviso() + "."
 	if save && ctx.Err() == nil {
 		saving, cancel := context.WithTimeoutCause(ctx, saveWithin, nodeproto.Fail(nodeproto.CodeTimeout, "the model took over %v", saveWithin))
 		defer cancel()

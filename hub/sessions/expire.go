@@ -60,6 +60,17 @@ func (s *Store) Expire(cutoff time.Time) error {
 	})
 }
 
+// Proviso ends a sentence which says that a transcript keeps what is no longer live.
+func (s *Store) Proviso() string {
+	if s.MaxAge == "" {
+		return ""
+	}
+	return ", up to an age of " + s.MaxAge
+}
+
+// Proviso is that of the session's store.
+func (s *Session) Proviso() string { return s.store.Proviso() }
+
 // expired counts the bytes at the start of a transcript that [Store.Expire] removes.
 func expired(path string, cutoff time.Time) (spent int64, err error) {
 	file, err := os.Open(path)

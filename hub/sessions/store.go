@@ -32,6 +32,9 @@ var unsafeInFileName = regexp.MustCompile(`[^a-z0-9_-]+`)
 
 // Store is the transcripts under one folder. It is safe for concurrent use.
 type Store struct {
+	// MaxAge is, in words, the age at which its owner has turns expire, if any. It is set before the first use.
+	MaxAge string
+
 	dir   string
 	fence *fence // nil unless other hubs share dir
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"tendril/hub/audit"
 	"tendril/internal/blob"
 	"tendril/internal/disk"
 )
@@ -66,6 +67,8 @@ func (k *Keeper) Report() (Report, error) {
 			continue // counted as items
 		case name == "store":
 			name = History
+		case name == audit.HubsFolder:
+			name = "audit"
 		case !entry.IsDir():
 			name = "other"
 		}

@@ -3,12 +3,20 @@
 package clustertest
 
 import (
+	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"tendril/hub/audit"
 	"tendril/hub/settings"
+	"tendril/hub/space"
+	"tendril/internal/blob"
 	"tendril/simulations/rig"
 )
 
@@ -36,4 +44,23 @@ func TestCommandsThatNeedNoHubLookAtTheSharedFolder(t *testing.T) {
 	rig.Write(t, settings.Path(a.Home), strings.Replace(a.config, s.shared, s.shared+"-gone", 1))
 	a.CLI("sandbox", "explain").Exits(1, "is the volume mounted?")
 	a.CLI("security", "audit").Exits(1, "is the volume mounted?")
+}
+
+func TestLimitsAndRemovalsShowAtAnyHub(t *testing.T) {
+	s := newSite(t, obedient)
+	s.more = "disk: {transcripts: {maxAge: 30d}, audit: {maxAge: 90d}}\n"
+	former := audit.New(filepath.Join(s.shared, audit.HubsFolder, "former"), slog.Default())
+	synctest.Test(t, func(t *testing.T) {
+		former.Record(audit.Entry{Action: "halt"})
+		time.Sleep(24 * time.Hour)
+		former.Record(audit.Entry{Action: "resume"})
+		rig.Check(t, errors.Join(former.Expire(blob.Limit{MaxSize: 1}), former.Close()))
+	})
+	a := s.start("a")
+	a.CLI("audit", "verify").Exits(0, "chain of former says that entries up to 1 were removed")
+	a.CLI("agent", "-m", "/reset").Exits(0, "up to an age of 30d")
+	parts := rig.JSON[space.Report](a.CLI("disk", "--json").OK()).Parts
+	if !slices.ContainsFunc(parts, func(p space.Part) bool { return p.Limit == "90d" && p.Size > 0 }) {
+		t.Errorf("the audit log's size is not beside its limit in %+v", parts)
+	}
 }
