@@ -37,6 +37,8 @@ type member struct {
 	latest atomic.Pointer[settings.Hub]
 	saved  chan struct{}
 	secure net.Addr // of the HTTPS port, if there is one
+	// leading has the parts of the present term, from when they are built until they have closed.
+	leading atomic.Pointer[hub]
 }
 
 // run is [hub.run] for a member.
@@ -75,10 +77,7 @@ func (m *member) run(ctx context.Context) (next *settings.Hub, err error) {
 	}
 	ended := make(chan error, 1)
 	h.background(func(ctx context.Context) { ended <- m.Run(ctx) })
-	// No restart would mend a lack of quorum, so the probe asks only that the member is not stuck.
-	h.background(func(ctx context.Context) {
-		sdnotify.Watch(ctx, h.log, func(context.Context) error { m.AllAddresses(); return nil })
-	})
+	h.background(func(ctx context.Context) { sdnotify.Watch(ctx, h.log, m.probe) })
 	debug.FreeOSMemory() // an idle hub would hold on to what the rehearsal took
 
 	next, err = m.follow(ctx, failed, ended)

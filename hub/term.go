@@ -21,6 +21,7 @@ import (
 func (m *member) lead(term *cluster.Term) error {
 	defer func() { go debug.FreeOSMemory() }()
 	h := &hub{home: m.Dir, log: m.own.log, book: m.own.book, settings: m.latest.Load(), member: m, term: term}
+	defer m.leading.Store(nil)
 	defer h.close()
 	h.inForce = h.settings
 	h.refusal.Store(m.own.refusal.Load())
@@ -28,7 +29,9 @@ func (m *member) lead(term *cluster.Term) error {
 		return err
 	} else if err := h.build(); err != nil {
 		return err
-	} else if err := h.serveTerm(); err != nil {
+	}
+	m.leading.Store(h)
+	if err := h.serveTerm(); err != nil {
 		return err
 	}
 	for {

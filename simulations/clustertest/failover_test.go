@@ -134,7 +134,10 @@ func TestAHaltNeedsNoQuorum(t *testing.T) {
 
 func TestNodesLeaveALeaderThatIsCutOff(t *testing.T) {
 	s := newSite(t, obedient)
-	a, b := s.start("a"), s.start("b")
+	a := s.prepare("a")
+	manager := a.Manage()
+	a.Start()
+	b := s.start("b")
 	s.edge("pi", a)
 	cut := time.Now()
 	a.toNATS.Set(cable.Condition{Stalled: true})
@@ -143,6 +146,10 @@ func TestNodesLeaveALeaderThatIsCutOff(t *testing.T) {
 	if took := time.Since(cut); took > 25*time.Second {
 		t.Errorf("service was back after %v", took)
 	}
+	manager.AwaitFed() // no restart would bring NATS back
 	a.toNATS.Set(cable.Condition{})
 	s.awaitNodes(a, "pi")
+	if manager.AwaitFed(); strings.Contains(a.Log(), "the watchdog was not fed") {
+		t.Error("the loss of NATS counted against the hub")
+	}
 }
