@@ -25,7 +25,7 @@ func (h *hub) buildRollouts() error {
 	}
 	shelf := releases.New(filepath.Join(h.home, "releases"), h.db, h.Blobs, h.Audit, service)
 	pushes := configs.New(h.Calls.Fleet, service)
-	h.checks = append(h.checks, pushes.Check)
+	h.checks = append(h.checks, service.Check, pushes.Check)
 	h.sweepers = append(h.sweepers, service.Sweep)
 	h.endpoints = append(h.endpoints, func(s *api.Server) {
 		s.ServeRollouts(service)

@@ -22,8 +22,7 @@ func (r *Rollout) Resume(retry bool) error {
 	if r.Phase == Cancelled || r.Phase == Finished && !retry {
 		return r.cannot("resumed")
 	}
-	open := func(t Target) bool { return t.TakenBy == "" && t.Step != Done && t.Step != Skipped }
-	if i := slices.IndexFunc(r.Targets, func(t Target) bool { return t.TakenBy != "" }); i >= 0 && !slices.ContainsFunc(r.Targets, open) {
+	if i := slices.IndexFunc(r.Targets, func(t Target) bool { return t.TakenBy != "" }); i >= 0 && !slices.ContainsFunc(r.Targets, Target.Open) {
 		return nodeproto.Refuse(nodeproto.CodeConflict, "the nodes that it has not reached have been taken over by the rollout %s", r.Targets[i].TakenBy)
 	}
 	for t := range r.each {

@@ -87,6 +87,9 @@ func (t Target) Active() bool {
 	return t.Step == Chosen || t.Step == Sending || t.Step == Trying || t.Step == Soaking
 }
 
+// Open reports whether the node has yet to get the change, and no later rollout has taken it over.
+func (t Target) Open() bool { return t.TakenBy == "" && t.Step != Done && t.Step != Skipped }
+
 // Over reports whether this rollout will never send the node the change, even if it is resumed.
 func (t Target) Over() bool {
 	return t.Step == Done || t.Step == Skipped || t.Step == Failed && t.TakenBy != ""

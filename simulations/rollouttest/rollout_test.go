@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +46,16 @@ func (s site) start(version string, more ...string) rig.Output {
 }
 
 func (s site) runs(node string) string { return s.Node(node).Manifest.Update.Version }
+
+// warnsOf fails unless the doctor names just these rollouts.
+func (s site) warnsOf(t *testing.T, ids ...string) {
+	t.Helper()
+	said := s.CLI("doctor").Stdout
+	missing := func(id string) bool { return !strings.Contains(said, "`tendril firmware rollout status "+id+"`") }
+	if strings.Count(said, "firmware rollout status") != len(ids) || slices.ContainsFunc(ids, missing) {
+		t.Errorf("the doctor should warn of the rollouts %v, and says:\n%s", ids, said)
+	}
+}
 
 func idOf(out rig.Output) string { return rig.JSON[rollouts.Status](out).ID }
 
@@ -116,6 +127,7 @@ func TestAStoppedRolloutIsRetriedOrOvertaken(t *testing.T) {
 	s := newSite(t, "a", "b")
 	s.firmware("publish", releases.New(t).Good("901.0.0").Path).OK()
 	first := idOf(s.start("901.0.0").Exits(1, "the canary a failed", "not trusted"))
+	s.warnsOf(t, first)
 	s.firmware("releases remove 901.0.0").Exits(1, "still needs")
 	s.firmware("rollout resume", first).Exits(1, "not trusted", "needs confirmation")
 	s.firmware("rollout pause", first).Exits(1, "stopped")
@@ -124,7 +136,9 @@ func TestAStoppedRolloutIsRetriedOrOvertaken(t *testing.T) {
 
 	s.firmware("publish", s.Crashing("902.0.0").Path, s.Good("903.0.0").Path).OK()
 	bad := idOf(s.start("902.0.0").Exits(1, "cannot find its feet"))
+	s.warnsOf(t, bad)
 	s.start("903.0.0").OK()
+	s.warnsOf(t)
 	s.firmware("rollout resume --retry --yes", bad).Exits(1, "taken over by the rollout")
 
 	s.start("901.0.0").Exits(1, "needs a signed order")
@@ -215,4 +229,7 @@ func TestAnOwnerHearsOfAStop(t *testing.T) {
 	if told := channeltest.Next(t, posts, "word of the stop").Text; !strings.Contains(told, "cannot find its feet") || !strings.Contains(told, id) {
 		t.Errorf("the owner was told %q", told)
 	}
+	s.warnsOf(t, id)
+	s.CLI("nodes", "revoke", "a").OK() // which leaves it nothing to go on with
+	s.warnsOf(t)
 }
