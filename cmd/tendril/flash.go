@@ -26,7 +26,7 @@ import (
 type flashFlags struct {
 	via, device, image, out string
 	addresses               []string
-	yes                     bool
+	yes, replace            bool
 }
 
 func (a *app) flashCommands() []*cobra.Command {
@@ -35,7 +35,8 @@ func (a *app) flashCommands() []*cobra.Command {
 		Use: "flash NAME FILE", Short: "Make an ESP32 or Pico W a node",
 		Long: `Make an ESP32 or Pico W the node NAME, with the devices that FILE lists.
 
-If the hub already has NAME, the board keeps its key and gets new firmware and config.`,
+If the hub already has NAME, the board keeps its key and gets new firmware and config.
+With --replace it gets a new key and that node's place, and the old key is shut out.`,
 		Example: `  tendril firmware flash garage garage.yaml --via bench --image ESP32_GENERIC.bin
   tendril firmware flash garage garage.yaml --out garage-files`,
 		Args: cobra.ExactArgs(2),
@@ -46,6 +47,7 @@ If the hub already has NAME, the board keeps its key and gets new firmware and c
 	command.Flags().StringVar(&flags.image, "image", "", "first write MicroPython from this .bin or .uf2 `FILE`")
 	command.Flags().StringVar(&flags.out, "out", "", "write the files to this new `FOLDER`, for copying by hand")
 	command.Flags().StringSliceVar(&flags.addresses, "address", nil, "the `HOST:PORT` at which a new board reaches the hub")
+	command.Flags().BoolVar(&flags.replace, "replace", false, "give this board the place of the node NAME, with its history and labels")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "confirm this high-tier command")
 	return []*cobra.Command{command}
 }
@@ -64,18 +66,17 @@ func (a *app) flash(ctx context.Context, name, path string, flags flashFlags) er
 		return err
 	}
 	node, err := client.Do(ctx, a.hub, api.GetNode, api.Named{Node: name})
-	isNew := nodeproto.Is(err, nodeproto.CodeUnknownNode)
+	isNew := nodeproto.Is(err, nodeproto.CodeUnknownNode) && !flags.replace
+	joins := isNew || flags.replace
 	switch {
 	case err != nil && !isNew:
 		return err
-	case !isNew && len(flags.addresses) > 0:
-		return fmt.Errorf("%s has joined, and keeps its addresses: to change them, first run `tendril nodes revoke %[1]s`", name)
-	case node.FirstName != "": // which the board still goes by
-		if bundle, err = micropython.Pack(node.FirstName, file); err != nil {
-			return err
+	case joins:
+		terms := api.InviteOptions{Expires: nodeproto.Duration(15 * time.Minute), Addresses: flags.addresses}
+		if flags.replace {
+			terms.Replace = name
 		}
-	case isNew:
-		invitation, err := client.Do(ctx, a.hub, api.Invite, api.InviteOptions{Expires: nodeproto.Duration(15 * time.Minute), Addresses: flags.addresses})
+		invitation, err := client.Do(ctx, a.hub, api.Invite, terms)
 		if err != nil {
 			return err
 		}
@@ -84,14 +85,20 @@ func (a *app) flash(ctx context.Context, name, path string, flags flashFlags) er
 			_, _ = client.Do(context.WithoutCancel(ctx), a.hub, api.WithdrawInvite, api.InviteRef{ID: invitation.ID})
 		}()
 		bundle.Invite = invitation.Invite
+	case len(flags.addresses) > 0:
+		return fmt.Errorf("%s has joined, and keeps its addresses: to change them, add --replace", name)
+	case node.FirstName != "": // which the board still goes by
+		if bundle, err = micropython.Pack(node.FirstName, file); err != nil {
+			return err
+		}
 	}
 	next := fmt.Sprintf("Wrote the board. `tendril nodes describe %s` shows when it is online.", name)
 	switch wifi := file.Key("wifi"); {
 	case flags.out != "":
 		err = unpackBundle(ctx, bundle, wifi, flags.out)
 		next = fmt.Sprintf("Copy what is in %s to the board, and then delete it: it holds secrets.", flags.out)
-		if !isNew {
-			next += fmt.Sprintf("\nThe hub already has %s, so there is no key here: these files work only on that board.", name)
+		if !joins {
+			next += fmt.Sprintf("\nThe hub already has %s, so there is no key here: these files work only on that board. For a new one, add --replace.", name)
 		}
 	case wifi.IsSet():
 		err = wifi.Errorf("with --via, wifi belongs to the flash device in the edge.yaml of %s, so that the password does not pass through the hub", flags.via)
@@ -101,7 +108,7 @@ func (a *app) flash(ctx context.Context, name, path string, flags flashFlags) er
 	if err != nil {
 		return err
 	}
-	return a.print(map[string]any{"name": name, "joined": isNew}, func() { cli.Printf("%s", next) })
+	return a.print(map[string]any{"name": name, "joined": joins}, func() { cli.Printf("%s", next) })
 }
 
 func (a *app) flashVia(ctx context.Context, bundle flashproto.Bundle, flags flashFlags) error {

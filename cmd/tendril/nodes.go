@@ -101,6 +101,7 @@ func (a *app) invite() *cobra.Command {
 				cli.Printf("%s", i.Invite)
 				if options.Replace != "" {
 					cli.Notef("%s keeps its old key until the new device joins. Reflexes to be pushed to that: %s.", options.Replace, cmp.Or(strings.Join(i.Reflexes, ", "), "none"))
+					cli.Notef("A microcontroller takes no invite: use `tendril firmware flash %s FILE --replace`.", options.Replace)
 				}
 				if cli.Interactive() {
 					cli.Notef("\nOn the new node, before %s: tendril-edge join INVITE --name %s\nIt will look for this hub at %s.",

@@ -140,7 +140,7 @@ func (b bench) install(ctx context.Context, bundle flashproto.Bundle) error {
 	}
 	if secrets.Write(filepath.Join(b.command.Dir, secretDir)) != nil || b.copy(ctx, secretDir) != nil {
 		// What mpremote said is withheld: a confused board echoes what it was sent.
-		return nodeproto.Fail(nodeproto.CodeFailed, "the board's key or Wi-Fi password could not be copied: run `tendril nodes revoke %s`, and flash it again", bundle.Name)
+		return nodeproto.Fail(nodeproto.CodeFailed, "the board's key or Wi-Fi password could not be copied: flash it again with --replace")
 	}
 	return b.resume(ctx)
 }
@@ -153,7 +153,7 @@ func (b bench) checkIdentity(ctx context.Context, name string) error {
 	}
 	var identity struct{ Name string }
 	if json.Unmarshal([]byte(printed), &identity) != nil || identity.Name != name {
-		return nodeproto.Fail(nodeproto.CodeConflict, "the hub has a node called %s, and the board on %s is not it: choose another name, or run `tendril nodes revoke %[1]s`", name, b.Port)
+		return nodeproto.Fail(nodeproto.CodeConflict, "the hub has a node called %s, and the board on %s is not it: choose another name, or give it that one's place with --replace", name, b.Port)
 	}
 	return nil
 }

@@ -118,6 +118,32 @@ func TestRealHaltOutlivesAResetAndRevokingMakesSafe(t *testing.T) {
 	b.awaitPin(15, 0)
 }
 
+func TestRealNewBoardTakesAnOldOnesPlace(t *testing.T) {
+	t.Parallel()
+	b := startBoard(t, devices)
+	b.awaitEvent("board.started")
+	b.hub.CLI("nodes", "rename", "shed", "hut").OK()
+	b.hub.CLI("halt", "hut") // it holds even if the board is away and cannot confirm it
+	fresh, file := filepath.Join(t.TempDir(), "flash"), filepath.Join(b.world, "new.yaml")
+	rig.Write(t, file, "board: pico-w\ndevices: [{id: pump, driver: gpio, pin: 15, writable: true}]\n"+wifi)
+	replace := func(name string) rig.Output {
+		return b.hub.CLI("firmware", "flash", name, file, "--replace", "--out", fresh, "--address", b.hub.Nodes)
+	}
+	replace("hat").Exits(1, "unknown node")
+	replace("hut").OK()
+	b.AwaitLog("the hub does not know this board")
+	b.Kill()
+
+	b.Argv[len(b.Argv)-1] = fresh
+	b.Spawn()
+	b.hub.AwaitOnline("hut", true)
+	b.hub.CLI("nodes", "list", "--on", "garden").Exits(0, "hut")
+	b.hub.CLI("call", "hut", "output.set", "device=pump", "value=on").Exits(1, "halted")
+	rig.Await(t, "the starts of both boards in one history", func() bool {
+		return strings.Count(b.hub.CLI("events", "--name", "board.started", "--json").OK().Stdout, `"hut"`) == 2
+	})
+}
+
 func TestRealFullestBoardReportsWhatAnOutageCost(t *testing.T) {
 	t.Parallel()
 	config := "board: pico-w\ndevices:\n"

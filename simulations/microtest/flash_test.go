@@ -70,7 +70,11 @@ func TestRealMpremoteMakesABoardANodeAndLeaksNoSecret(t *testing.T) {
 	b.Kill()
 	b.hub.CLI("nodes", "rename", "hut", "shed").OK()
 	b.edit("identity.json", "shed", "barn")
-	b.write(devices, "--via", "bench", "--yes").Exits(1, "is not it")
+	b.write(devices, "--via", "bench", "--yes").Exits(1, "is not it", "--replace")
+	b.write(devices, append(flags, "--replace")...).OK()
+	b.hub.AwaitOnline("shed", false)
+	b.Spawn()
+	b.hub.AwaitOnline("shed", true)
 
 	b.hub.Stop()
 	kept := b.hub.Log() + bench.Log()
