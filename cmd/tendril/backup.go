@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,9 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"tendril/hub/backup"
+	"tendril/hub/cluster"
+	"tendril/hub/settings"
 	"tendril/internal/bom"
 	"tendril/internal/cli"
 	"tendril/internal/disk"
+	"tendril/internal/store"
 	"tendril/nodeproto"
 )
 
@@ -40,7 +44,7 @@ func (a *app) backup() *cobra.Command {
 				return backup.Seal(w, recipients, func(w io.Writer) error {
 					err := a.hub.Backup(c.Context(), w)
 					if a.hub.URL == "" && nodeproto.Is(err, nodeproto.CodeOffline) {
-						return backup.WriteStopped(w, a.hub.Home)
+						return backUpStopped(c.Context(), w, a.hub.Home)
 					}
 					return err
 				})
@@ -55,6 +59,20 @@ func (a *app) backup() *cobra.Command {
 	command.Flags().BoolVar(&withPassphrase, "passphrase", false, "encrypt with a passphrase, which is asked for or is in $"+passphraseVariable)
 	command.MarkFlagsMutuallyExclusive("to", "passphrase")
 	return command
+}
+
+func backUpStopped(ctx context.Context, w io.Writer, home string) error {
+	own, err := settings.Load(home)
+	if err != nil {
+		return err
+	} else if !own.Cluster.IsSet() {
+		return backup.WriteStopped(w, home)
+	}
+	err = cluster.Borrow(ctx, own, func(shared *settings.Hub, db *store.DB) error { return backup.Write(w, shared, db) })
+	if nodeproto.Is(err, nodeproto.CodeConflict) {
+		return errors.New("this hub is stopped and another of the cluster runs: ask that one for the backup")
+	}
+	return err
 }
 
 func backupRecipients(ctx context.Context, to []string, withPassphrase bool) ([]age.Recipient, error) {

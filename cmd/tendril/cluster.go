@@ -95,10 +95,8 @@ func (a *app) moveToCluster(c *cobra.Command, _ []string) error {
 		return err
 	case !from.Cluster.IsSet():
 		return fmt.Errorf("%s has no section \"cluster\" yet", settings.Path(from.Home))
-	case from.Cluster.LacksVariable():
-		return from.Cluster.Errorf("it names an environment variable that is not set")
 	}
-	config, err := cluster.ReadConfig(from)
+	config, err := cluster.ReadToConnect(from)
 	if err != nil {
 		return err
 	} else if err := cluster.MoveIn(c.Context(), config); err != nil {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/ecdsa"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -121,22 +122,30 @@ type seal struct {
 	Key  keys.Fingerprint `json:"key"`
 }
 
+func seals(db *store.DB) store.Table[seal] { return store.NewTable[seal](db, "cluster") }
+
+// readSeal fails if the store is not that of the volume, which has key. Before the first term the seal is zero.
+func (c Config) readSeal(db *store.DB, key *ecdsa.PrivateKey) (seal, error) {
+	last, found, err := seals(db).Get("seal")
+	if found && last.Key != keys.Of(key) {
+		err = fmt.Errorf("the key in %s is not this cluster's: every hub's cluster.shared must be the same volume", c.Dir)
+	}
+	return last, err
+}
+
 func (m *Member) lead(t *Term) (err error) {
 	if t.Store, err = m.shelf.Open(t.lease); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, t.Store.Close()) }()
-	seals := store.NewTable[seal](t.Store, "cluster")
-	last, found, err := seals.Get("seal")
+	last, err := m.readSeal(t.Store, m.Key)
 	if err != nil {
 		return err
-	} else if found && last.Key != keys.Of(m.Key) {
-		return fmt.Errorf("the key in %s is not this cluster's: every hub's cluster.shared must be the same volume", m.Dir)
 	}
 	m.mu.Lock()
 	t.Number = max(last.Term, m.highest) + 1 // the store may have been restored from a backup
 	m.mu.Unlock()
-	if err := seals.Put("seal", seal{t.Number, keys.Of(m.Key)}); err != nil {
+	if err := seals(t.Store).Put("seal", seal{t.Number, keys.Of(m.Key)}); err != nil {
 		return err
 	}
 	return m.Lead(t)

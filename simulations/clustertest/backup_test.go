@@ -20,9 +20,13 @@ func TestAClustersBackupBecomesOneHubOrANewCluster(t *testing.T) {
 	s.edge("pi", a)
 	b.CLI("agent", "-m", "before", "--id", "first").OK()
 	b.CLI("backup", file).OK()
-	b.Kill()
-	a.Kill()
-	restore := func() *rig.Hub {
+	b.Stop()
+	b.CLI("backup", file).Exits(1, "ask that one")
+	a.Stop()
+	rig.Check(t, os.RemoveAll(a.Home)) // so the last leader's config is out of reach
+	stopped := filepath.Join(t.TempDir(), "stopped.zip")
+	b.CLI("backup", stopped).OK()
+	restore := func(file string) *rig.Hub {
 		h := rig.NewHub(t, filepath.Join(t.TempDir(), "home"), "")
 		rig.Check(t, os.RemoveAll(h.Home))
 		h.CLI("restore", file).Exits(0, "tendril cluster move")
@@ -35,11 +39,11 @@ func TestAClustersBackupBecomesOneHubOrANewCluster(t *testing.T) {
 		h.CLI("nodes", "list").Exits(0, "pi")
 	}
 
-	single := restore()
+	single := restore(file)
 	rig.Write(t, settings.Path(single.Home), rig.Model(s.model.URL))
 	carriesOn(single)
 
-	again := restore()
+	again := restore(stopped)
 	again.CLI("cluster", "move").Exits(1, "would be overwritten")
 	fresh := &site{t: t, nats: s.nats, shared: t.TempDir(), model: s.model}
 	c := fresh.enlist("a", again)

@@ -40,6 +40,14 @@ func TestCommandsThatNeedNoHubLookAtTheSharedFolder(t *testing.T) {
 	a.CLI("sandbox", "explain").Exits(0, "Folder         "+filepath.Join(s.shared, "workspace"))
 	a.CLI("skills", "info", "water").Exits(0, "Opens the valve.")
 	a.CLI("cluster", "move").Exits(1, "variable that is not set")
+	file := filepath.Join(t.TempDir(), "backup.zip")
+	a.CLI("backup", file).Exits(1, "variable that is not set")
+
+	// Neither half of a cluster passes for a backup without the other.
+	rig.Write(t, settings.Path(a.Home), strings.Replace(a.config, "replicas:", "name: typo, replicas:", 1))
+	a.CLI("backup", file).Exits(1, "no hub has led")
+	rig.Write(t, settings.Path(a.Home), strings.Replace(a.config, s.shared, t.TempDir(), 1))
+	a.CLI("backup", file).Exits(1, "is the volume mounted?")
 
 	rig.Write(t, settings.Path(a.Home), strings.Replace(a.config, s.shared, s.shared+"-gone", 1))
 	a.CLI("sandbox", "explain").Exits(1, "is the volume mounted?")

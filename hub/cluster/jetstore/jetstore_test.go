@@ -326,7 +326,7 @@ func TestMoveIn(t *testing.T) {
 	if _, err := MoveIn(t.Context(), conn, aside); err == nil || !strings.Contains(err.Error(), "already has") {
 		t.Errorf("a second move gave %v", err)
 	}
-	must(t, borrow(t.Context(), conn, func(moved *store.DB) error {
+	must(t, Borrow(t.Context(), conn, func(moved *store.DB) error {
 		if !bytes.Equal(storetest.Export(t, moved), want) {
 			t.Error("the store was changed by the move")
 		}

@@ -14,8 +14,8 @@ import (
 	"tendril/nodeproto"
 )
 
-// borrow opens the store of a cluster whose hubs are all stopped, for as long as use runs.
-func borrow(ctx context.Context, conn *jet.Conn, use func(*store.DB) error) error {
+// Borrow opens the store of a cluster whose hubs are all stopped, for as long as use runs.
+func Borrow(ctx context.Context, conn *jet.Conn, use func(*store.DB) error) error {
 	s, err := Prepare(ctx, conn)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func MoveIn(ctx context.Context, conn *jet.Conn, dir string) (aside string, err 
 	if err != nil {
 		return "", err
 	}
-	err = borrow(ctx, conn, func(shared *store.DB) error { return transfer(local, shared) })
+	err = Borrow(ctx, conn, func(shared *store.DB) error { return transfer(local, shared) })
 	if err = errors.Join(err, local.Close()); err != nil {
 		return "", err
 	}

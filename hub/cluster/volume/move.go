@@ -37,7 +37,7 @@ func (v Volume) MoveIn(moveStore func(dir string) error) error {
 		return err
 	}
 	own, _ := os.ReadFile(filepath.Join(v.Home, keyFile))
-	if theirs, err := os.ReadFile(filepath.Join(v.Dir, keyFile)); err == nil && !bytes.Equal(own, theirs) {
+	if theirs, err := os.ReadFile(v.KeyFile()); err == nil && !bytes.Equal(own, theirs) {
 		return fmt.Errorf("%s already belongs to a cluster with another key: move into an empty folder, before any hub of the cluster has run", v.Dir)
 	}
 	targets, err := v.movable()

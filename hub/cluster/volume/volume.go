@@ -23,6 +23,9 @@ type Volume struct {
 // Audit is the folder of the hub's chain.
 func (v Volume) Audit() string { return filepath.Join(v.Dir, audit.HubsFolder, v.Hub) }
 
+// KeyFile is the path of the cluster's TLS key.
+func (v Volume) KeyFile() string { return filepath.Join(v.Dir, keyFile) }
+
 // Own is a path for the cluster's own use.
 func (v Volume) Own(name string) string { return filepath.Join(v.Dir, "cluster", name) }
 
