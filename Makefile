@@ -13,8 +13,10 @@ FUZZTIME ?= 30s
 LINK     =
 # Half the usual padding between functions saves each program some memory.
 BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -funcalign=16 -X tendril/internal/version.Number=$(VERSION) $(LINK)'
+# With -trimpath, what one checkout has compiled serves the next.
+TESTING  = -trimpath $(if $(RACE),-race)
 # Unless it is told not to, the race detector waits for a second at the end of every package. The linter vets.
-GOTEST   = GORACE=atexit_sleep_ms=0 TENDRIL_BIN=$(CURDIR)/bin/test go test $(if $(RACE),-race) -vet=off -count=1
+GOTEST   = GORACE=atexit_sleep_ms=0 TENDRIL_BIN=$(CURDIR)/bin/test go test $(TESTING) -vet=off -count=1
 TARGETS  = linux/amd64 linux/arm64 linux/arm linux/riscv64 android/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # gocv's thin C++ wrappers are slow to compile, so they are not optimised, and every target
 # builds them in this one way: with no -race and no -trimpath.
@@ -39,7 +41,7 @@ demo: build
 	@bin/tendril-sim demo
 
 test-programs:
-	go build $(if $(RACE),-race) -o bin/test/ ./cmd/...
+	go build $(TESTING) -o bin/test/ ./cmd/...
 
 test-opencv-program:
 	$(OPENCV) go build -tags opencv -o bin/test/opencv/ ./cmd/tendril-edge
