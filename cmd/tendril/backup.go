@@ -66,7 +66,7 @@ func backUpStopped(ctx context.Context, w io.Writer, home string) error {
 	if err != nil {
 		return err
 	} else if !own.Cluster.IsSet() {
-		return backup.WriteStopped(w, home)
+		return backup.WriteStopped(w, own)
 	}
 	err = cluster.Borrow(ctx, own, func(shared *settings.Hub, db *store.DB) error { return backup.Write(w, shared, db) })
 	if nodeproto.Is(err, nodeproto.CodeConflict) {

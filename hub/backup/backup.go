@@ -87,17 +87,11 @@ func Write(w io.Writer, hub *settings.Hub, db *store.DB) error {
 	return a.Close()
 }
 
-// WriteStopped is [Write] for a hub that is not running.
-func WriteStopped(w io.Writer, home string) error {
-	hub, err := settings.Load(home)
-	if err != nil {
-		return err
-	} else if hub.Cluster.IsSet() {
-		return errors.New("a cluster's store is in NATS, so its backup needs a running hub")
-	}
-	dir := filepath.Join(home, "store")
+// WriteStopped is [Write] for a single hub that is not running.
+func WriteStopped(w io.Writer, hub *settings.Hub) error {
+	dir := filepath.Join(hub.Home, "store")
 	if _, err := os.Stat(dir); err != nil {
-		return fmt.Errorf("no hub has kept a store in %s, so there is nothing to back up", home)
+		return fmt.Errorf("no hub has kept a store in %s, so there is nothing to back up", hub.Home)
 	}
 	db, err := store.Open(dir, store.Large)
 	if err != nil {

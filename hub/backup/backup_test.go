@@ -22,6 +22,7 @@ import (
 
 	"tendril/hub/audit"
 	"tendril/hub/proactive/goals"
+	"tendril/hub/settings"
 	"tendril/internal/blob"
 	"tendril/internal/store"
 )
@@ -39,6 +40,13 @@ func put(t *testing.T, path, content string, perm fs.FileMode) {
 	must(t, os.WriteFile(path, []byte(content), perm))
 }
 
+func load(t *testing.T, home string) *settings.Hub {
+	t.Helper()
+	hub, err := settings.Load(home)
+	must(t, err)
+	return hub
+}
+
 // take returns a backup of home, whose store fill has been given.
 func take(t *testing.T, home string, fill func(*store.DB)) []byte {
 	t.Helper()
@@ -47,7 +55,7 @@ func take(t *testing.T, home string, fill func(*store.DB)) []byte {
 	fill(db)
 	must(t, db.Close())
 	var file bytes.Buffer
-	must(t, WriteStopped(&file, home))
+	must(t, WriteStopped(&file, load(t, home)))
 	return file.Bytes()
 }
 
@@ -111,7 +119,7 @@ func TestAFileThatMovesMeanwhileIsKept(t *testing.T) {
 		file := &tripwire{at: len(noise) / 2, act: func() {
 			must(t, os.Rename(filepath.Join(home, "agents/logs/b.jsonl"), filepath.Join(home, "agents", movedTo)))
 		}}
-		must(t, WriteStopped(file, home))
+		must(t, WriteStopped(file, load(t, home)))
 		_, err := restore(file.Bytes(), again)
 		must(t, err)
 		if kept, err := os.ReadFile(filepath.Join(again, "agents", movedTo)); string(kept) != "kept" {
@@ -134,7 +142,7 @@ func TestAnAuditLogThatExpiresMeanwhileComesBackWhole(t *testing.T) {
 		}
 		// The first day is being copied, the second goes, and the note of that is in a new file.
 		file := &tripwire{at: each / 2, act: func() { must(t, log.Expire(blob.Limit{MaxSize: each})) }}
-		must(t, errors.Join(WriteStopped(file, home), log.Close()))
+		must(t, errors.Join(WriteStopped(file, load(t, home)), log.Close()))
 		_, err := restore(file.Bytes(), again)
 		must(t, err)
 	})
