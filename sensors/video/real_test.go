@@ -109,8 +109,19 @@ func openRendition(t *testing.T, v *Video) (*feed.Tap, feed.Frame) {
 	return tap, first
 }
 
-func TestRealEncoderMakesAKeyframeForANewViewer(t *testing.T) {
-	v := filmed(t, plain(red)) // at rest, its next keyframe is over a minute away
+// wrapFFmpeg puts a shell script ahead of ffmpeg on the PATH.
+func wrapFFmpeg(t *testing.T, script string) {
+	t.Helper()
+	bin := t.TempDir()
+	if err := os.WriteFile(filepath.Join(bin, "ffmpeg"), []byte("#!/bin/sh\nPATH=${PATH#*:}\n"+script+"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+}
+
+func TestRealEncoderMakesAKeyframeOnlyForANewViewer(t *testing.T) {
+	wrapFFmpeg(t, `sleep 0.4; exec ffmpeg "$@"`) // it starts as slowly as on a small board
+	v := filmed(t, plain(red))                   // at rest, its next keyframe is over a minute away
 	first, _ := openRendition(t, v)
 	for range 2 {
 		if frame, err := first.Next(t.Context()); err != nil || !frame.Delta {
@@ -124,11 +135,7 @@ func TestRealEncoderMakesAKeyframeForANewViewer(t *testing.T) {
 }
 
 func TestRealFFmpegWithoutH264LeavesJPEG(t *testing.T) {
-	bin := t.TempDir()
-	if err := os.WriteFile(filepath.Join(bin, "ffmpeg"), []byte("#!/bin/sh\necho \"Unknown encoder 'libx264'\" >&2; exit 1\n"), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("PATH", bin)
+	wrapFFmpeg(t, `echo "Unknown encoder 'libx264'" >&2; exit 1`)
 	v := filmed(t, plain(red))
 	if _, first := openRendition(t, v); first.Codec != feed.MJPEG {
 		t.Errorf("the video is %s", first.Codec)

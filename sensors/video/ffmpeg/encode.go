@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"tendril/sensors/video/feed"
@@ -28,6 +29,8 @@ func Encode(ctx context.Context, first feed.Frame, next Frames, to feed.Codec, s
 	if to == feed.H264 {
 		output = toH264(side) + " " + liveH264
 	}
+	// Until ffmpeg has started, whoever wants a keyframe has the first on its way.
+	var started atomic.Bool
 	err := program.Program{
 		Name: "ffmpeg",
 		Args: arguments(first.Codec, output, "-enc_time_base 1/1000 -flush_packets 1 -f avi pipe:1"),
@@ -39,7 +42,7 @@ func Encode(ctx context.Context, first feed.Frame, next Frames, to feed.Codec, s
 					break
 				}
 				frame, err = next(ctx)
-				if ms = max(frame.At.Sub(first.At).Milliseconds(), ms+2) &^ 1; time.Since(keyed) >= keyPause && sink.KeyWanted() {
+				if ms = max(frame.At.Sub(first.At).Milliseconds(), ms+2) &^ 1; started.Load() && time.Since(keyed) >= keyPause && sink.KeyWanted() {
 					ms, keyed = ms+1, time.Now()
 				}
 			}
@@ -48,6 +51,7 @@ func Encode(ctx context.Context, first feed.Frame, next Frames, to feed.Codec, s
 		Output: func(r io.Reader) error {
 			return readAVI(r, func(data []byte) {
 				sink.Send(feed.Frame{Codec: to, Data: data, Delta: to == feed.H264 && !startsWithSPS(data)})
+				started.Store(true)
 			})
 		},
 	}.Run(ctx)
