@@ -140,6 +140,8 @@ func (r *Runner) step(change func(now rule.Moment) []rule.Effect) bool {
 		if acted {
 			// The steps get this processor now. Whichever goroutine is woken last runs
 			// first, so waking the journal before this would put its fsync ahead of them.
+			// Go hands the processor straight back one time in 61, but never twice running.
+			runtime.Gosched()
 			runtime.Gosched()
 		}
 		if unrecorded {
