@@ -26,7 +26,7 @@ var mutations = []mutation{
 	{"G6", "a restart forgets a halt", "tendril-edge", "edge/halt/halt.go",
 		`Halted: word != "running"`, `Halted: word == ""`},
 	{"growth", "the audit log never expires", "tendril", "hub/audit/expire.go",
-		"stemOf(path) == current ||", `current != "" ||`},
+		"doomed = closed[:i]", "doomed = closed[i:i]"},
 }
 
 // apply returns the file's path, and what is to stand in for it.
