@@ -48,6 +48,20 @@ func TestTheTokenStaysWithThePlatform(t *testing.T) {
 	}
 }
 
+func TestTheTokenIsMaskedHoweverJSONSpellsIt(t *testing.T) {
+	for _, c := range []struct{ token, body, want string }{
+		{`"hunter2"`, `"bad \"hunter2\""`, `"bad TOKEN"`},
+		{"hunter/2=", `{"errors": ["hunter\/2\u003D?"]}`, `{"errors":["TOKEN?"]}`},
+		{"<hunter2>", `"<hunter2>"`, `"TOKEN"`},
+		{"<hunter2>", `401 <hunter2> is wrong`, `401 TOKEN is wrong`},
+		{"hunter2", `{"id": 12345678901234567891}`, `{"id":12345678901234567891}`},
+	} {
+		if got := without(c.token, []byte(c.body)); string(got) != c.want {
+			t.Errorf("%s became %s, want %s", c.body, got, c.want)
+		}
+	}
+}
+
 func TestASilentServerEndsTheConnection(t *testing.T) {
 	s := botapitest.Start(t)
 	s.Socket("/", func(ctx context.Context, conn *websocket.Conn, _ *http.Request) { <-conn.CloseRead(ctx).Done() })

@@ -89,7 +89,7 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 	if err != nil {
 		return err
 	} else if token != "" {
-		body = bytes.ReplaceAll(body, []byte(token), []byte("TOKEN")) // a refusal may quote it
+		body = without(token, body)
 	}
 	if err := c.Refusal(response, body); err != nil || out == nil {
 		return err
@@ -97,6 +97,20 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 		return fmt.Errorf("the server's answer is not the API's; is the url right? %w", err)
 	}
 	return nil
+}
+
+// without masks a token in an answer, since a refusal may quote it. JSON has several ways
+// to spell one text, so it is first written again in Go's.
+func without(token string, body []byte) []byte {
+	var answer any
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber() // or long ids would be rounded
+	if json.Valid(body) && decoder.Decode(&answer) == nil {
+		body, _ = json.Marshal(answer) // it came from JSON
+		quoted, _ := json.Marshal(token)
+		token = string(quoted[1 : len(quoted)-1])
+	}
+	return bytes.ReplaceAll(body, []byte(token), []byte("TOKEN"))
 }
 
 // Get is [Client.Call] for a question.

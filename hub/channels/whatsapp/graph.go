@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"tendril/hub/channels"
@@ -19,15 +18,14 @@ import (
 type object = map[string]any
 
 // refusal implements [botapi.Client.Refusal].
-func (a *account) refusal(response *http.Response, body []byte) error {
+func refusal(response *http.Response, body []byte) error {
 	var answer struct{ Error *failure }
 	if response.StatusCode == http.StatusOK {
 		return nil
 	} else if json.Unmarshal(body, &answer) != nil || answer.Error == nil {
 		return fmt.Errorf("the server answered %s", response.Status)
 	}
-	// Meta repeats a token that it cannot parse, and the client misses one that JSON has escaped.
-	return answer.Error.sort(response.StatusCode, errors.New(strings.ReplaceAll(answer.Error.String(), a.Token, "TOKEN")))
+	return answer.Error.sort(response.StatusCode, errors.New(answer.Error.String()))
 }
 
 type failure struct {

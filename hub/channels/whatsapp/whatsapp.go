@@ -54,7 +54,7 @@ func Connect(config channels.Config) (channels.Platform, error) {
 	} else if (a.Template.Name == "") != (a.Template.Language == "") {
 		return nil, errors.New("template needs both a name and a language, such as en_US")
 	}
-	a.api = botapi.Client{URL: a.URL + "/", Domains: []string{"fbsbx.com"}, Token: botapi.Fixed(a.Token), Scheme: "Bearer", Refusal: a.refusal}
+	a.api = botapi.Client{URL: a.URL + "/", Domains: []string{"fbsbx.com"}, Token: botapi.Fixed(a.Token), Scheme: "Bearer", Refusal: refusal}
 	a.windows = &windows{path: filepath.Join(config.Dir, "windows.json")}
 	if a.sent, err = lru.New[string, string](256); err != nil {
 		return nil, err
