@@ -87,7 +87,7 @@ func (s *Service) record(ctx context.Context, work inbox.Work) (turn.Outcome, er
 		}
 	}
 	if len(sofar) > 0 && sofar[len(sofar)-1].Type == sessions.Outcome {
-		return summarise(sofar), nil
+		return summarise(sofar), transcript.Sync() // the hub that wrote it may have died before it could
 	}
 
 	end, merged := mergedEnd(work.Message, transcript)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -222,5 +223,22 @@ func TestAnOutcomeThatOnlyTheInboxHasEndsAResumedTurn(t *testing.T) {
 	must(0, b.Inbox.Resume())
 	if outcome, _ := b.await(must(b.Inbox.Find("told"))); outcome.Status != turn.Failed || len(b.model.Requests()) != 0 {
 		t.Errorf("after %d requests the outcome is %+v", len(b.model.Requests()), outcome)
+	}
+}
+
+func TestAnOutcomeFoundInTheTranscriptIsSyncedBeforeItIsTold(t *testing.T) {
+	b := newBench(t, 8192, plain)
+	var syncs atomic.Int32 // a sync ends by asking the fence, and reading does not
+	must(0, b.Sessions.Fence(t.TempDir(), 1, func() error { syncs.Add(1); return nil }))
+	// This is how a crash leaves things, just before the sync.
+	transcript := must(b.Sessions.Open(main))
+	must(0, transcript.Append(sessions.Entry{Turn: "late", Type: sessions.Outcome, Status: turn.Answered, Text: "done"}))
+	must(0, transcript.Close())
+	message := turn.Message{ID: "late", Session: main, From: owner.From, Text: "say again"}
+	must(0, store.NewTable[any](b.Store, "inbox").Put("late", map[string]any{"message": message, "accepted": time.Now()}))
+	syncs.Store(0)
+	must(0, b.Inbox.Resume())
+	if outcome, _ := b.await(must(b.Inbox.Find("late"))); outcome.Reply != "done" || syncs.Load() != 1 {
+		t.Errorf("after %d syncs the outcome is %+v", syncs.Load(), outcome)
 	}
 }
