@@ -18,10 +18,8 @@ func Borrow(ctx context.Context, own *settings.Hub, use func(*settings.Hub, *sto
 	c, err := ReadToConnect(own)
 	if err != nil {
 		return err
-	} else if err := c.Check(); err != nil {
-		return err
 	}
-	shared, err := OnVolume(own)
+	shared, err := c.onCheckedVolume(own)
 	if err != nil {
 		return err
 	}

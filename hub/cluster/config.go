@@ -82,10 +82,16 @@ func Load(home string) (*settings.Hub, error) {
 	c, err := ReadConfig(own)
 	if err != nil {
 		return nil, err
-	} else if err := c.Check(); err != nil {
+	}
+	return c.onCheckedVolume(own)
+}
+
+// onCheckedVolume is [OnVolume] for a command, which must not take a folder that is not mounted for the cluster's.
+func (c Config) onCheckedVolume(own *settings.Hub) (*settings.Hub, error) {
+	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	return OnVolume(own)
+	return settings.Read(c.Dir, own.Root)
 }
 
 // digests stand for the top-level keys of a config that every hub should have alike.
