@@ -47,6 +47,13 @@ func (s site) start(version string, more ...string) rig.Output {
 
 func (s site) runs(node string) string { return s.Node(node).Manifest.Update.Version }
 
+// order writes a signed order to go back, and returns its path.
+func (s site) order(t *testing.T, from, to string) string {
+	path := filepath.Join(t.TempDir(), "order")
+	rig.Write(t, path, string(s.Order(from, to)))
+	return path
+}
+
 // warnsOf fails unless the doctor names just these rollouts.
 func (s site) warnsOf(t *testing.T, ids ...string) {
 	t.Helper()
@@ -142,15 +149,28 @@ func TestAStoppedRolloutIsRetriedOrOvertaken(t *testing.T) {
 	s.firmware("rollout resume --retry --yes", bad).Exits(1, "taken over by the rollout")
 
 	s.start("901.0.0").Exits(1, "needs a signed order")
-	order := filepath.Join(t.TempDir(), "order")
-	rig.Write(t, order, string(s.Order("903.0.0", "901.0.0")))
-	down := idOf(s.start("901.0.0", "--order", order).OK())
+	down := idOf(s.start("901.0.0", "--order", s.order(t, "903.0.0", "901.0.0")).OK())
 	if s.runs("a") != "901.0.0" || s.runs("b") != "901.0.0" {
 		t.Fatalf("the nodes run %s and %s", s.runs("a"), s.runs("b"))
 	}
 	if s.firmware("rollout back --yes", down).Exits(0, "rolled back (2 done)"); s.runs("b") != "903.0.0" {
 		t.Errorf("b runs %s", s.runs("b"))
 	}
+}
+
+func TestTheDoctorLeavesARolloutThatWasCancelledOrRolledBack(t *testing.T) {
+	s := newSite(t, "a")
+	s.StartEdge("b", "labels: [lab]\n"+releases.New(t).Trust())
+	s.firmware("publish", s.Good("901.0.0").Path, s.Crashing("902.0.0").Path).OK()
+	half := idOf(s.start("901.0.0").Exits(1, "not trusted"))
+	s.warnsOf(t, half)
+	s.firmware("rollout back --yes --order", s.order(t, "901.0.0", "dev"), half).Exits(0, "rolled back")
+	s.warnsOf(t)
+
+	bad := idOf(s.start("902.0.0").Exits(1, "cannot find its feet"))
+	s.warnsOf(t, bad)
+	s.firmware("rollout cancel", bad).Exits(0, "cancelled")
+	s.warnsOf(t)
 }
 
 func TestARestoredRolloutWaitsForAPerson(t *testing.T) {
