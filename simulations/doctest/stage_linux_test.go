@@ -165,7 +165,7 @@ func (s *stage) phone() (address string) {
 func (m *machine) whisper() {
 	// Several threads spin waiting for each other when the cores are shared. A short context is quick, but the model
 	// stammers on a recording that fills it, and would then try again for minutes: so it has ten seconds, and one try.
-	m.wrap(m.path(".local/bin/whisper-cli"), peers.Program(m.t, "whisper-cli"), "--threads 1 --audio-ctx 512 --beam-size 1 --no-fallback")
+	m.wrap(m.path(".local/bin/whisper-cli"), peers.Program(m.t, "whisper-cli"), "--threads 1 --audio-ctx 512 --no-fallback")
 	m.link("models/ggml-large-v3-turbo.bin", peers.File(m.t, "whisper-models/ggml-tiny-q8_0.bin"))
 }
 
