@@ -9,17 +9,18 @@ DIST     = dist
 RACE    ?=
 # How long `make fuzz` spends on each target.
 FUZZTIME ?= 30s
+# No build names this folder, so what the linter has compiled serves the tests, and one checkout serves the next.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # More flags for Go's linker.
 LINK     =
 # Half the usual padding between functions saves each program some memory.
-BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -funcalign=16 -X tendril/internal/version.Number=$(VERSION) $(LINK)'
-# With -trimpath, what one checkout has compiled serves the next.
-TESTING  = -trimpath $(if $(RACE),-race)
+BUILD    = CGO_ENABLED=0 go build -ldflags '-s -w -funcalign=16 -X tendril/internal/version.Number=$(VERSION) $(LINK)'
+TESTING  = $(if $(RACE),-race)
 # Unless it is told not to, the race detector waits for a second at the end of every package. The linter vets.
 GOTEST   = GORACE=atexit_sleep_ms=0 TENDRIL_BIN=$(CURDIR)/bin/test go test $(TESTING) -vet=off -count=1
 TARGETS  = linux/amd64 linux/arm64 linux/arm linux/riscv64 android/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # gocv's thin C++ wrappers are slow to compile, so they are not optimised, and every target
-# builds them in this one way: with no -race and no -trimpath.
+# builds them in this one way: with no -race.
 PEERS    = $(or $(TENDRIL_PEERS),$(HOME)/.cache/tendril-peers)
 OPENCV   = CGO_ENABLED=1 CGO_CXXFLAGS=-O0 PKG_CONFIG_PATH=$(PKG_CONFIG_PATH):$(PEERS)/pkgconfig
 
