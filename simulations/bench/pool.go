@@ -38,7 +38,7 @@ func pooledModel(l *lab) []report.Row {
 	l.Cleanup(paced.Close)
 	return slices.Concat(
 		newRelayRace(l, paced.URL).rows("a stand-in at 500 tokens/s", 200, 6),
-		newRelayRace(l, startOllama(l)).rows("Ollama", 45, 6))
+		newRelayRace(l, startOllama(l)).rows("Ollama", 45, 60)) // its own pace varies by more than the target allows
 }
 
 // pacedOllama keeps to a timetable, so any delay is somebody else's.
