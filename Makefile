@@ -10,7 +10,8 @@ RACE    ?=
 # How long `make fuzz` spends on each target.
 FUZZTIME ?= 30s
 # No build names this folder, so what the linter has compiled serves the tests, and one checkout serves the next.
-export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+override GOFLAGS := $(or $(GOFLAGS),$(shell go env GOFLAGS)) -trimpath
+export GOFLAGS
 # More flags for Go's linker.
 LINK     =
 # Half the usual padding between functions saves each program some memory.
